@@ -39,6 +39,17 @@ struct launch {
     char data[LAUNCH_BYTES];
 };
 
+enum lane_operand { LANE_A, LANE_B, LANE_ALPHA, LANE_BETA, LANE_C, LANE_OPERANDS };
+
+/* A job for the lane, and what decides where it runs. */
+struct lane_request {
+    struct lane_job job;
+    int coarse_m, coarse_n; /* slices that give the same bits, and suit the crew better */
+    struct lane_extent {
+        device_address start, end;
+    } extents[LANE_OPERANDS]; /* only the last is written */
+};
+
 /* The heaviest kind of work that is in flight. */
 enum load { NO_LOAD, LANE_LOAD, SHORT_LOAD, LONG_LOAD };
 
@@ -122,7 +133,7 @@ struct backend {
     void (*flush_output)(void);
 
     /* Whether the job is for the lane. That depends on the job and the card alone. */
-    bool (*lane_takes)(const struct job *job, struct lane_job *described);
+    bool (*lane_takes)(const struct job *job, struct lane_request *request);
     /* Runs such a job on a stream instead, to the same bits. */
     bool (*lane_run)(struct stream *stream, const struct lane_job *job, struct error *error);
 
@@ -130,9 +141,10 @@ struct backend {
 
     /*
      * Posts behind *ticket in *block or, if that is -1, to a block of its choice, and updates both.
-     * False when there is no room yet.
+     * False when there is no room yet. is_alone: no other connection is active.
      */
-    bool (*lane_post)(const struct lane_job *job, int *block, uint32_t *ticket);
+    bool (*lane_post)(const struct lane_request *request, bool is_alone, int *block,
+                      uint32_t *ticket);
     /* The block's last finished ticket. */
     uint32_t (*lane_finished)(int block);
 };

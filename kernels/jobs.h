@@ -116,8 +116,7 @@ enum lane_flag {
     LANE_CONTIGUOUS = 1 << 8, /* no operand has gaps */
     LANE_USES_HOST = 1 << 9,
     LANE_GIVES_INDEX = 1 << 10,
-    LANE_MAY_STAY_WHOLE = 1 << 11, /* element-wise, and quicker whole than shared with the crew */
-    LANE_HEAVY = 1 << 12           /* with no crew, it would keep its block for long */
+    LANE_HEAVY = 1 << 11 /* with no crew, it would keep its block for long */
 };
 
 union lane_scalar {

@@ -99,11 +99,11 @@ bool lane_tick(uint64_t now_ns, enum load load, struct error *error);
 bool lane_is_sound(struct error *error);
 bool lane_run(struct stream *stream, const struct lane_job *job, struct error *error);
 
-/* lane_posts.c */
-bool lane_post(const struct lane_job *job, int *block, uint32_t *ticket);
+/* lane_window.c */
+bool lane_post(const struct lane_request *request, bool is_alone, int *block, uint32_t *ticket);
 uint32_t lane_finished(int block);
 
 /* lane_jobs.c */
-bool lane_takes(const struct job *job, struct lane_job *out);
+bool lane_takes(const struct job *job, struct lane_request *request);
 
 #endif

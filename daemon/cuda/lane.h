@@ -30,9 +30,26 @@ struct lane_backlog {
 
 struct lane_backlog lane_backlog(void);
 
+bool lane_is_idle(void);
+/* How many of its jobs are unfinished, as far as the worker has seen. */
+unsigned lane_load(int block);
+int lane_least_loaded(void);
+/* Whether it shares out so many slices that a job behind it would wait long. */
+bool lane_is_slow(const struct lane_job *job);
+
+/*
+ * Posts a job, which the block shares with the crew if it has slices, and gives its ticket. False
+ * when there is no room. With follows_own, *ticket is that of the connection's job before it.
+ */
+bool lane_post_to(int block, const struct lane_job *job, bool follows_own, uint32_t *ticket);
+/* Looks again, and returns the block's last finished ticket. */
+uint32_t lane_look_at(int block);
+
 /* lane_slices.c */
 
 /* Sets the size of the slices; false when a library would be faster. on_host: a bit for a, b, c. */
-bool lane_plan(struct lane_job *job, int on_host, bool may_cut);
+bool lane_plan(struct lane_request *request, int on_host, bool may_cut);
+/* Sets their size, and so their number. */
+void lane_cut(struct lane_job *job, int slice_m, int slice_n);
 
 #endif

@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-    TEAM = LANE_MOST_BLOCKS, /* to the worker, the team is one more block, with one ticket */
     SHARED_JOB_WORTH = 8,
     SLOW_DEPTH = 2 /* so that a newcomer to a block waits for few of the longest jobs */
 };
@@ -21,14 +20,12 @@ static struct block {
 static unsigned busy_blocks, sharing_blocks; /* a bit for each */
 static bool has_new_job;
 
-/* The first blocks, when each has been posted a slice of one job. */
-static struct {
-    int unfinished;
-    uint32_t tickets[LANE_MOST_BLOCKS];
-    bool was_in_the_way; /* of its connection's next job */
-} team;
+bool lane_is_idle(void)
+{
+    return !busy_blocks;
+}
 
-static uint32_t load_of(int block)
+unsigned lane_load(int block)
 {
     return blocks[block].posted - blocks[block].finished;
 }
@@ -41,16 +38,21 @@ static bool is_unfinished(const struct block *block, uint32_t ticket)
 /* Roughly, in small jobs. */
 static uint32_t delay_of(int block)
 {
-    return load_of(block) + (sharing_blocks >> block & 1) * SHARED_JOB_WORTH;
+    return lane_load(block) + (sharing_blocks >> block & 1) * SHARED_JOB_WORTH;
 }
 
-static int least_loaded(int open_blocks)
+int lane_least_loaded(void)
 {
     int chosen = 0;
-    for (int other = 1; other < open_blocks && load_of(chosen); other++)
+    for (int other = 1, open = lane_open_blocks(); other < open && lane_load(chosen); other++)
         if (delay_of(other) < delay_of(chosen))
             chosen = other;
     return chosen;
+}
+
+bool lane_is_slow(const struct lane_job *job)
+{
+    return job->slices > (job->flags & LANE_USES_HOST ? 1 : lane_setup.blocks);
 }
 
 static uint32_t post(const struct lane_job *job, int block, bool follows_own)
@@ -71,24 +73,6 @@ static uint32_t post(const struct lane_job *job, int block, bool follows_own)
     return position + 1;
 }
 
-/* A team saves the time that sharing out takes, but no job can be queued behind it. */
-static bool suits_a_team(const struct lane_job *job, int open_blocks)
-{
-    bool is_in_a_stream = team.was_in_the_way;
-    team.was_in_the_way = false;
-    return !busy_blocks && !team.unfinished && !is_in_a_stream && job->slices <= open_blocks &&
-           !lane_is_sum(job);
-}
-
-static void post_to_team(const struct lane_job *job)
-{
-    for (; team.unfinished < job->slices; team.unfinished++) {
-        struct lane_job slice = *job;
-        lane_take_slice(&slice, team.unfinished, 0);
-        team.tickets[team.unfinished] = post(&slice, team.unfinished, false);
-    }
-}
-
 static void note_shared(int index, bool is_slow)
 {
     struct block *block = &blocks[index];
@@ -100,61 +84,29 @@ static void note_shared(int index, bool is_slow)
     block->last_slow[SLOW_DEPTH - 1] = block->posted;
 }
 
-bool lane_post(const struct lane_job *job, int *block, uint32_t *ticket)
+bool lane_post_to(int block, const struct lane_job *job, bool follows_own, uint32_t *ticket)
 {
-    int open_blocks = lane_open_blocks();
-    if (*block == TEAM) {
-        team.was_in_the_way = true;
-        return false;
-    }
-    if (job->slices > 1 && suits_a_team(job, open_blocks)) {
-        post_to_team(job);
-        *block = TEAM;
-        *ticket = 1;
-        return true;
-    }
-    struct lane_job whole;
-    if (job->slices > 1 && (job->flags & LANE_MAY_STAY_WHOLE)) {
-        whole = *job;
-        whole.slices = 1;
-        job = &whole;
-    }
-    int chosen = *block < 0 ? least_loaded(open_blocks) : *block;
-    bool is_slow = job->slices > (job->flags & LANE_USES_HOST ? 1 : lane_setup.blocks);
-    if (chosen >= open_blocks || load_of(chosen) == LANE_DEPTH ||
-        (is_slow && is_unfinished(&blocks[chosen], blocks[chosen].last_slow[0])))
+    bool is_slow = lane_is_slow(job);
+    if (block >= lane_open_blocks() || lane_load(block) == LANE_DEPTH ||
+        (is_slow && is_unfinished(&blocks[block], blocks[block].last_slow[0])))
         return false;
     /* Behind a job that can be long, the one before it is reported at once. */
-    *ticket = post(job, chosen, *block >= 0 && *ticket == blocks[chosen].posted && !is_slow);
-    *block = chosen;
+    *ticket = post(job, block, follows_own && *ticket == blocks[block].posted && !is_slow);
     if (job->slices > 1)
-        note_shared(chosen, is_slow);
+        note_shared(block, is_slow);
     return true;
 }
 
-static const struct block *look_at(int index)
+uint32_t lane_look_at(int index)
 {
     struct block *block = &blocks[index];
     block->finished = lane_setup.posts->blocks[index].finished;
     atomic_thread_fence(memory_order_acquire);
-    if (!load_of(index))
+    if (!lane_load(index))
         busy_blocks &= ~(1U << index);
     if (!is_unfinished(block, block->last_shared))
         sharing_blocks &= ~(1U << index);
-    return block;
-}
-
-uint32_t lane_finished(int block)
-{
-    if (block != TEAM)
-        return look_at(block)->finished;
-    /* Reading them all first lets the cache misses overlap. */
-    for (int i = 0; i < team.unfinished; i++)
-        __builtin_prefetch((const void *)&lane_setup.posts->blocks[i].finished);
-    while (team.unfinished > 0 &&
-           !is_unfinished(look_at(team.unfinished - 1), team.tickets[team.unfinished - 1]))
-        team.unfinished--;
-    return team.unfinished == 0;
+    return block->finished;
 }
 
 struct lane_backlog lane_backlog(void)

@@ -12,7 +12,8 @@ enum {
     WHOLE_GEMM_NS = 3500, /* also of any job on host memory */
     WHOLE_SUM_NS = 6000,
     SLICE_NS = 900,
-    HOST_SLICE_NS = 2400, /* each pays for its own trips over the bus */
+    HOST_SLICE_NS = 2400,         /* each pays for its own trips over the bus */
+    COARSE_HOST_SLICE_NS = 16000, /* in a crowd the bus is scarcer than time */
     SLOWEST_TEAM_SLICE_NS = 3500,
     CREW_SLICE_NS = 2400, /* taking a slice costs the crew about as much */
     /* Past these three, a library call is faster. */
@@ -38,6 +39,14 @@ constexpr int64_t NEVER_NS = 1'000'000'000;
 static int parts_of(int whole, int each)
 {
     return (int)divide_up(whole, each);
+}
+
+void lane_cut(struct lane_job *job, int slice_m, int slice_n)
+{
+    job->slice_m = slice_m;
+    job->slice_n = slice_n;
+    job->slices_down = (unsigned char)parts_of(job->m, slice_m);
+    job->slices = (unsigned char)(job->slices_down * parts_of(job->n, slice_n));
 }
 
 static int64_t tile_elements(int rows, int columns, bool is_transposed)
@@ -211,8 +220,7 @@ static bool cut(struct lane_job *job, int on_host, bool may_cut)
         cut_down(job, on_host, may_cut, lane_setup.blocks, on_host ? HOST_SLICE_NS : SLICE_NS);
     if (ns > SLOWEST_TEAM_SLICE_NS && !on_host)
         ns = cut_down(job, on_host, may_cut, most, CREW_SLICE_NS);
-    job->slices_down = (unsigned char)parts_of(job->m, job->slice_m);
-    job->slices = (unsigned char)(job->slices_down * parts_of(job->n, job->slice_n));
+    lane_cut(job, job->slice_m, job->slice_n);
     job->flags |= ns * job->slices > HEAVY_NS ? LANE_HEAVY : 0;
     if (on_host)
         return ns <= SLOWEST_SLICE_NS && ns * job->slices <= MOST_HOST_NS;
@@ -222,8 +230,24 @@ static bool cut(struct lane_job *job, int on_host, bool may_cut)
                       : SLOWEST_SLICE_NS);
 }
 
-bool lane_plan(struct lane_job *job, int on_host, bool may_cut)
+/* Only element-wise jobs and products give the same bits however they are cut. */
+static void choose_coarse_slices(struct lane_request *request, int on_host, int64_t whole_ns)
 {
+    struct lane_job coarse = request->job;
+    bool shares_inputs = coarse.op == LANE_GEMM && (on_host & 3) && coarse.slices > 1;
+    if (shares_inputs || (coarse.op == LANE_MAP && whole_ns < SHARING_NS)) {
+        coarse.slice_m = coarse.m;
+        coarse.slice_n = coarse.n;
+    }
+    if (shares_inputs)
+        cut_down(&coarse, on_host, true, lane_setup.blocks, COARSE_HOST_SLICE_NS);
+    request->coarse_m = coarse.slice_m;
+    request->coarse_n = coarse.slice_n;
+}
+
+bool lane_plan(struct lane_request *request, int on_host, bool may_cut)
+{
+    struct lane_job *job = &request->job;
     job->slice_m = job->m;
     job->slice_n = job->n;
     job->slices = job->slices_down = 1;
@@ -233,7 +257,7 @@ bool lane_plan(struct lane_job *job, int on_host, bool may_cut)
     int64_t ns = cost_ns(job, on_host, job->m, job->n);
     if (ns > whole_ns && !cut(job, on_host, may_cut))
         return false;
-    job->flags |= job->op == LANE_MAP && ns < SHARING_NS ? LANE_MAY_STAY_WHOLE : 0;
+    choose_coarse_slices(request, on_host, ns);
     if (job->op == LANE_GEMV)
         choose_panels(job);
     return true;

@@ -135,7 +135,7 @@ bool inline_operands_copy(struct call *call)
         next += aligned(bytes);
     }
     job_to_column_major(job);
-    call->task.is_lane_job = is_on_tray && worker.backend->lane_takes(job, &call->task.lane_job);
+    call->task.is_lane_job = is_on_tray && worker.backend->lane_takes(job, &call->task.for_lane);
     call->task.payload = parcel;
     call->flight.conclude = send_outputs;
     return true;

@@ -5,7 +5,7 @@
 #ifndef GPUD_REPEATS_H
 #define GPUD_REPEATS_H
 
-#include "kernels/jobs.h"
+#include "daemon/backend.h"
 #include "proto/ring.h"
 
 enum { REPEAT_BITS = 4 };
@@ -14,7 +14,7 @@ struct repeat {
     uint8_t bytes; /* of the message; 0 when the entry is empty */
     bool is_counted;
     char message[RING_SLOT_PAYLOAD];
-    struct lane_job job;
+    struct lane_request request;
 };
 
 /* To be emptied whenever a handle stops meaning what it did. */
@@ -41,12 +41,12 @@ static inline bool repeat_matches(const struct repeat *entry, const char *messag
 }
 
 static inline void repeat_note(struct repeat *entry, const char *message, size_t bytes,
-                               const struct lane_job *job, bool is_counted)
+                               const struct lane_request *request, bool is_counted)
 {
     entry->bytes = (uint8_t)bytes;
     entry->is_counted = is_counted;
     memcpy(entry->message, message, sizeof entry->message);
-    entry->job = *job;
+    entry->request = *request;
 }
 
 static inline void repeats_forget(struct repeats *repeats)

@@ -17,7 +17,7 @@ struct task {
     bool (*run)(void *payload, struct executor *executor, struct error *error);
     bool may_block;   /* goes with run */
     bool is_lane_job; /* then nothing above counts */
-    struct lane_job lane_job;
+    struct lane_request for_lane;
 };
 
 struct runner;

@@ -142,6 +142,11 @@ static bool retire(struct connection *connection)
 
 /* Starting */
 
+static bool is_alone(void)
+{
+    return active_count == 1;
+}
+
 static enum outcome await_own_work(struct connection *connection)
 {
     connection->blocker = BY_OWN_WORK;
@@ -220,7 +225,7 @@ static enum outcome post_to_runner(struct call *call, bool (*prepare)(struct cal
     connection->lane_jobs_on_runner =
         call->task.is_lane_job ? connection->lane_jobs_on_runner + 1 : 0;
     return take_off(connection, next_flight(call),
-                    runner_post(connection->runner, &call->task, !active->next_active));
+                    runner_post(connection->runner, &call->task, is_alone()));
 }
 
 static bool is_better_on_a_stream(const struct connection *connection, const struct lane_job *job)
@@ -233,19 +238,20 @@ static bool is_better_on_a_stream(const struct connection *connection, const str
            (runners_load() != LONG_LOAD || runner_is_for_long(connection->runner));
 }
 
-static enum outcome post_to_lane(struct call *call, const struct lane_job *job)
+static enum outcome post_to_lane(struct call *call, const struct lane_request *request)
 {
     struct connection *connection = call->connection;
-    if (is_better_on_a_stream(connection, job)) {
+    if (is_better_on_a_stream(connection, &request->job)) {
         call->task.is_lane_job = true;
-        call->task.lane_job = *job;
+        call->task.for_lane = *request;
         call->task.payload = nullptr;
         return post_to_runner(call, nullptr);
     }
     struct flight *flight = next_flight(call);
     /* Streams cannot see the lane, so a change of path waits for what went before. */
     if (connection->runner || !line_admits(call, LANE_LINE) ||
-        !worker.backend->lane_post(job, &connection->lane_block, &connection->lane_ticket))
+        !worker.backend->lane_post(request, is_alone(), &connection->lane_block,
+                                   &connection->lane_ticket))
         return await_turn(call, LANE_LINE);
     return take_off(connection, flight, connection->lane_ticket);
 }
@@ -278,7 +284,7 @@ static enum outcome start_job(struct call *call)
                                         : post_to_runner(call, inline_operands_copy);
     }
     job_to_column_major(job);
-    struct lane_job for_lane;
+    struct lane_request for_lane;
     if (worker.backend->lane_takes && worker.backend->lane_takes(job, &for_lane)) {
         if (call->repeat && !call->flight.is_request)
             repeat_note(call->repeat, ring_copy, call->message_bytes, &for_lane,
@@ -343,7 +349,7 @@ static enum outcome start_copy(struct call *call)
                        : nullptr;
     if (call->repeat && !connection->held_error && repeat_matches(call->repeat, ring_copy, bytes)) {
         call->flight.is_counted = call->repeat->is_counted;
-        return post_to_lane(call, &call->repeat->job);
+        return post_to_lane(call, &call->repeat->request);
     }
     ptrdiff_t length =
         wire_read(ring_copy, bytes, FROM_CLIENT, link_zone(), &call->message, &call->error);

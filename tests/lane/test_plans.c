@@ -86,13 +86,15 @@ static void plan_for(int blocks, int crew_blocks, int workspace_kib, int double_
     lane_setup = (struct lane_setup){blocks, crew_blocks, workspace_kib << 10};
     gpu.double_slowness = double_slowness;
     for (int trial = 0; trial < TRIALS; trial++) {
-        struct lane_job job = any_job();
-        if (!lane_plan(&job, one_in(3) ? (int)random_between(1, 7) : 0, true)) {
+        struct lane_request request = {any_job()};
+        if (!lane_plan(&request, one_in(3) ? (int)random_between(1, 7) : 0, true)) {
             refused++;
             continue;
         }
-        check_slices(&job);
-        sliced += job.slices > 1;
+        check_slices(&request.job);
+        sliced += request.job.slices > 1;
+        lane_cut(&request.job, request.coarse_m, request.coarse_n);
+        check_slices(&request.job);
     }
     assert_in_range(sliced, TRIALS / 100, TRIALS);
     assert_in_range(refused, TRIALS / 100, TRIALS);
