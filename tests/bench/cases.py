@@ -55,10 +55,11 @@ def describe(work: Workload) -> str:
     size = {
         "gemm": f"{work.m}x{work.n}x{work.k}-{work.transpose}",
         "gemv": f"{work.m}x{work.n}-{work.transpose[0]}",
-        "symm": f"{work.m}x{work.n}",
         "symv": str(work.m),
-        "fft": f"{work.n}x{work.m}",
-        "fft2": f"{work.m}x{work.n}",
+        "syrk": f"{work.m}x{work.k}",
+        "fft3": f"{work.k}x{work.m}x{work.n}",
+        **dict.fromkeys(["fft", "ifft"], f"{work.n}x{work.m}"),
+        **dict.fromkeys(["symm", "ger", "trsm", "fft2"], f"{work.m}x{work.n}"),
     }.get(work.routine, str(work.n))
     return f"{work.type}{work.routine}-{size}" + ("-host" if work.memory == "host" else "")
 
@@ -208,6 +209,11 @@ def library_cases(random: Random) -> Iterator[Case]:
             Workload("symm", random.choice("sd"), m=shape.m, n=shape.n),
             Workload("symv", random.choice("sd"), m=3 * shape.k),
             Workload("fft2", random.choice("cz"), m=shape.m // 2, n=shape.n // 2),
+            Workload("syrk", random.choice("sd"), m=shape.m, k=shape.k),
+            Workload("ger", random.choice("sd"), m=3 * shape.m, n=3 * shape.n),
+            Workload("trsm", random.choice("sd"), m=shape.m, n=shape.n),
+            Workload("ifft", random.choice("cz"), m=shape.m // 8, n=6 * shape.n),
+            Workload("fft3", random.choice("cz"), m=shape.m // 8, n=shape.n // 8, k=16),
         ]
     yield from family_alone(Family("library"), works, 0.9)
 

@@ -66,19 +66,21 @@ static void fft(const struct call *call, cudaStream_t stream)
     static cufftHandle plan;
     bool single = call->type == COMPLEX_SINGLE;
     cufftType type = single ? CUFFT_C2C : CUFFT_Z2Z;
+    int n = (int)call->n, direction = call->routine == IFFT ? CUFFT_INVERSE : CUFFT_FORWARD;
     if (call->routine != planned.routine || call->type != planned.type || call->n != planned.n ||
-        call->m != planned.m) {
+        call->m != planned.m || call->k != planned.k) {
         if (planned.n)
             REQUIRE(cufftDestroy(plan));
-        REQUIRE(call->routine == FFT ? cufftPlan1d(&plan, (int)call->n, type, call->m)
-                                     : cufftPlan2d(&plan, call->m, (int)call->n, type));
+        REQUIRE(call->routine == FFT3   ? cufftPlan3d(&plan, call->k, call->m, n, type)
+                : call->routine == FFT2 ? cufftPlan2d(&plan, call->m, n, type)
+                                        : cufftPlan1d(&plan, n, type, call->m));
         REQUIRE(cufftSetStream(plan, stream));
         planned = *call;
     }
     if (single)
-        REQUIRE(cufftExecC2C(plan, (void *)call->x, call->z, CUFFT_FORWARD));
+        REQUIRE(cufftExecC2C(plan, (void *)call->x, call->z, direction));
     else
-        REQUIRE(cufftExecZ2Z(plan, (void *)call->x, call->z, CUFFT_FORWARD));
+        REQUIRE(cufftExecZ2Z(plan, (void *)call->x, call->z, direction));
 }
 
 void cuda_extras_submit(const struct call *call, cudaStream_t stream)

@@ -29,7 +29,7 @@ def python_cases(work: Workload, seconds: float) -> Iterator[Case]:
 
 def builtin_cases(random: Random) -> Iterator[Case]:
     """The jobs for which a C program has no ready-made peer."""
-    routines = "add-row row-sums column-sums argmax topk transpose take rfft stacked-gemm".split()
+    routines = "add-row row-sums column-sums argmax topk transpose take rfft stacked-gemm half".split()
     for (size, least, most), routine in product(
         [("small", 8, 128), ("large", 1500, 4000)], routines
     ):

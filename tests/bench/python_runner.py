@@ -28,6 +28,7 @@ def numpy_like(module: Any) -> dict[str, Job]:
         "topk": lambda a, _: module.sort(a, 1)[:, : -TOP - 1 : -1],
         "transpose": lambda a, _: a.T.copy(),
         "take": lambda a, rows: a[rows],
+        "half": lambda a, _: a.astype(np.float16),
         "rfft": lambda a, _: module.fft.rfft(a),
     }
 
@@ -66,6 +67,7 @@ def open_torch() -> Library:
         | {
             "gemm": torch.mm,
             "stacked-gemm": torch.bmm,
+            "half": lambda a, _: a.half(),
             "topk": lambda a, _: a.topk(TOP)[0],
             "transpose": lambda a, _: a.T.contiguous(),
             "take": lambda a, rows: a.index_select(0, rows),

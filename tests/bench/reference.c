@@ -34,9 +34,17 @@ static int64_t count_of(const struct spec *spec, enum operand operand)
     case SYMM:
     case SYMV:
         return operand == X ? m * m : m * n;
+    case SYRK:
+        return operand == X ? m * k : operand == Y ? 0 : m * m;
+    case GER:
+        return operand == X ? m : operand == Y ? n : m * n;
+    case TRSM:
+        return operand == X ? m * m : operand == Y ? 0 : m * n;
     case FFT:
+    case IFFT:
     case FFT2:
-        return operand == Y ? 0 : m * n;
+    case FFT3:
+        return operand == Y ? 0 : k * m * n;
     case SCAL:
         return operand == Z ? n : 0;
     case DOT:
@@ -56,7 +64,7 @@ size_t operand_bytes(const struct spec *spec, enum operand operand)
 
 bool updates_output(const struct spec *spec)
 {
-    return spec->call.routine == AXPY || spec->call.routine == SCAL;
+    return spec->call.routine >= SYRK && spec->call.routine <= SCAL;
 }
 
 /* SplitMix64's output function. */
@@ -84,6 +92,8 @@ static inline double random_part(const struct spec *spec, enum operand operand, 
 
 static inline double input_part(const struct spec *spec, enum operand operand, int64_t index)
 {
+    if (spec->call.routine == TRSM && operand == X) /* near the identity, so well conditioned */
+        return index % (spec->call.m + 1) ? random_part(spec, X, index) / 64 : 1;
     if (!spec->solve || operand != X)
         return random_part(spec, operand, index);
     /* Symmetric, with eigenvalues between about 1.8 and 4.2. */
@@ -148,17 +158,21 @@ static int64_t terms_of(const struct spec *spec)
 {
     switch (spec->call.routine) {
     case GEMM:
+    case SYRK:
         return spec->call.k;
     case GEMV:
         return count_of(spec, Y);
     case SYMM:
     case SYMV:
+    case TRSM:
         return spec->call.m;
     case FFT2:
+    case FFT3:
         return count_of(spec, X);
     case DOT:
     case NRM2:
     case FFT:
+    case IFFT:
         return spec->call.n;
     default:
         return 1;
@@ -182,7 +196,7 @@ static double complex twiddle(int64_t steps, int64_t period)
 static double complex term(const struct spec *spec, int64_t i, int64_t t, double jobs)
 {
     const struct call *call = &spec->call;
-    int64_t m = call->m, n = call->n;
+    int64_t m = call->m, n = call->n, k = call->k;
     switch (call->routine) {
     case GEMM:
         return entry(spec, X, gemm_ldx(call), i % m, t) * entry(spec, Y, gemm_ldy(call), t, i / m);
@@ -192,6 +206,13 @@ static double complex term(const struct spec *spec, int64_t i, int64_t t, double
     case SYMV:
         return input(spec, X, i % m < t ? i % m * m + t : t * m + i % m) *
                entry(spec, Y, m, t, i / m);
+    case SYRK:
+        return (t ? 0 : input(spec, Z, i)) + (i % m >= i / m) * jobs * call->alpha *
+                                                 entry(spec, X, m, i % m, t) *
+                                                 entry(spec, X, m, i / m, t);
+    case GER:
+        return input(spec, Z, i) +
+               jobs * call->alpha * input(spec, X, i % m) * input(spec, Y, i / m);
     case AXPY:
         return input(spec, Z, i) + jobs * call->alpha * input(spec, X, i);
     case SCAL:
@@ -202,8 +223,13 @@ static double complex term(const struct spec *spec, int64_t i, int64_t t, double
         return input(spec, X, t) * input(spec, X, t);
     case FFT:
         return input(spec, X, i - i % n + t) * twiddle(i % n * t, n);
+    case IFFT:
+        return input(spec, X, i - i % n + t) * conj(twiddle(i % n * t, n));
     case FFT2:
-        return input(spec, X, t) * twiddle(i % n * (t % n) * m + i / n * (t / n) * n, m * n);
+    case FFT3:
+        return input(spec, X, t) * twiddle((i % n * (t % n) * m + i / n * (t / n) * n) * k +
+                                               i / (m * n) * (t / (m * n)) * m * n,
+                                           k * m * n);
     case EXP:
         return cexp(input(spec, X, i));
     case ADD:
@@ -218,22 +244,32 @@ static double complex term(const struct spec *spec, int64_t i, int64_t t, double
     }
 }
 
+/* Element i of the matrix times a solver's result. */
+static double complex multiplied_back(const struct spec *spec, const void *z, int64_t i)
+{
+    int64_t m = spec->call.m, row = i % m;
+    double complex sum = 0;
+    for (int64_t t = 0; t < (spec->solve ? m : row + 1); t++)
+        sum += entry(spec, X, m, row, t) * load(spec->call.type, z, i - row + t);
+    return sum;
+}
+
 static void check_element(const struct spec *spec, const void *z, int64_t i, double jobs)
 {
     int64_t terms = terms_of(spec);
     double complex got = load(type_of(spec, Z), z, i), expected = 0;
     double tolerance = elements[spec->call.type].tolerance * sqrt((double)terms);
     tolerance *= updates_output(spec) ? jobs : 1;
-    for (int64_t t = 0; t < terms; t++)
-        expected += spec->solve ? entry(spec, X, terms, i, t) * load(spec->call.type, z, t)
-                                : term(spec, i, t, jobs);
+    if (spec->solve || spec->call.routine == TRSM) {
+        got = multiplied_back(spec, z, i);
+        expected = input(spec, spec->solve ? Y : Z, i);
+        tolerance = spec->solve ? 1e-4 : tolerance;
+    } else {
+        for (int64_t t = 0; t < terms; t++)
+            expected += term(spec, i, t, jobs);
+    }
     if (spec->call.routine == NRM2)
         expected = csqrt(expected);
-    if (spec->solve) { /* judged by its residual */
-        got = expected;
-        expected = input(spec, Y, i);
-        tolerance = 1e-4;
-    }
     if (!(cabs(got - expected) <= tolerance))
         die("wrong result: element %" PRId64 " is %.9g%+.9gi, not %.9g%+.9gi", i, creal(got),
             cimag(got), creal(expected), cimag(expected));

@@ -16,13 +16,18 @@ enum routine {
     GEMV,   /* z = op(x) y, for an m by n x */
     SYMM,   /* z (m by n) = x y, from the lower half of an m by m x */
     SYMV,   /* the same, where n is 1 */
+    SYRK,   /* the lower half of z (m by m) += alpha x x', over k */
+    GER,    /* z (m by n) += alpha x y' */
+    TRSM,   /* z (m by n) = z solved with the lower half of an m by m x */
     AXPY,   /* z += alpha x */
     SCAL,   /* z *= alpha */
     DOT,    /* z = x . y */
     NRM2,   /* z = |x| */
     COPY,   /* z = x */
     FFT,    /* z = the forward transforms of m signals of n points */
+    IFFT,   /* the inverse ones, unscaled */
     FFT2,   /* z = the forward transform of m rows of n points */
+    FFT3,   /* the same, of k such planes */
     MEMCPY, /* z = x, over n bytes, between any two kinds of memory */
     NEG,    /* from here on, element by element */
     EXP,

@@ -110,6 +110,16 @@ static void submit_blas(const struct call *call)
     case SYMV:
         REAL(symv, CUBLAS_FILL_MODE_LOWER, m, one, x, m, y, 1, zero, z, 1);
         break;
+    case SYRK:
+        REAL(syrk, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, m, call->k, alpha, x, m, one, z, m);
+        break;
+    case GER:
+        REAL(ger, m, n, alpha, x, 1, y, 1, z, m);
+        break;
+    case TRSM:
+        REAL(trsm, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, m,
+             n, one, x, m, z, m);
+        break;
     case AXPY:
         REAL(axpy, n, alpha, x, 1, z, 1);
         break;

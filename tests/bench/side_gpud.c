@@ -84,6 +84,14 @@ static gpuc_status submit(const struct call *call)
         return REAL(symm, GPUC_COL_MAJOR, GPUC_LEFT, GPUC_LOWER, m, n, 1, x, m, y, m, 0, z, m);
     case SYMV:
         return REAL(symv, GPUC_COL_MAJOR, GPUC_LOWER, m, 1, x, m, y, 1, 0, z, 1);
+    case SYRK:
+        return REAL(syrk, GPUC_COL_MAJOR, GPUC_LOWER, GPUC_NO_TRANS, m, call->k, alpha, x, m, 1, z,
+                    m);
+    case GER:
+        return REAL(ger, GPUC_COL_MAJOR, m, n, alpha, x, 1, y, 1, z, m);
+    case TRSM:
+        return REAL(trsm, GPUC_COL_MAJOR, GPUC_LEFT, GPUC_LOWER, GPUC_NO_TRANS, GPUC_NON_UNIT, m, n,
+                    1, x, m, z, m);
     case AXPY:
         return call->alpha_at ? REAL(axpy_ref, n, call->alpha_at, x, 1, z, 1)
                               : REAL(axpy, n, alpha, x, 1, z, 1);
@@ -99,6 +107,12 @@ static gpuc_status submit(const struct call *call)
     case FFT:
         return (call->type == COMPLEX_SINGLE ? gpuc_cfft : gpuc_zfft)(
             gpu, GPUC_FORWARD, GPUC_NORM_BACKWARD, n, m, x, 1, n, z, 1, n);
+    case IFFT:
+        return (call->type == COMPLEX_SINGLE ? gpuc_cfft : gpuc_zfft)(
+            gpu, GPUC_INVERSE, GPUC_NORM_FORWARD, n, m, x, 1, n, z, 1, n);
+    case FFT3:
+        return (call->type == COMPLEX_SINGLE ? gpuc_cfft3 : gpuc_zfft3)(
+            gpu, GPUC_FORWARD, GPUC_NORM_BACKWARD, call->k, m, n, 1, x, 1, 0, z, 1, 0);
     case FFT2:
         return (call->type == COMPLEX_SINGLE ? gpuc_cfft2 : gpuc_zfft2)(
             gpu, GPUC_FORWARD, GPUC_NORM_BACKWARD, m, n, 1, x, 1, m * n, z, 1, m * n);

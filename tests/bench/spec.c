@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const routine_names[] = {"gemm", "gemv", "symm", "symv", "axpy", "scal",
-                                     "dot",  "nrm2", "copy", "fft",  "fft2", "memcpy",
-                                     "neg",  "exp",  "add",  "mul",  "div",  nullptr};
+const char *const routine_names[] = {
+    "gemm", "gemv", "symm", "symv", "syrk",   "ger", "trsm", "axpy", "scal", "dot", "nrm2", "copy",
+    "fft",  "ifft", "fft2", "fft3", "memcpy", "neg", "exp",  "add",  "mul",  "div", nullptr};
 static const char *const type_names[] = {"s", "d", "c", "z", "f16", "bf16", "tf32", nullptr};
 static const char *const memory_names[] = {"device", "host", "own", nullptr};
 static const char *const copying_names[] = {"none", "inputs", "both", nullptr};
