@@ -84,6 +84,7 @@ enum {
     LANE_FFT_POINTS = 8192,
     LANE_FFT_RADIX = 16, /* the most that one pass transforms */
     LANE_GEMV_INPUTS = 4096,
+    GEMV_SPARE_ROWS = 4, /* for lines that are not aligned */
     WARP_ROWS = 32,
     WARP_COLUMNS = 16
 };
@@ -203,10 +204,11 @@ SHARED_FUNCTION int gemv_vector_elements(int inputs)
     return inputs > LANE_THREADS ? round_up_4(inputs) : LANE_THREADS;
 }
 
-/* Room for a gemv's panel of `width` inputs, a multiple of 4, whichever way it is stored. */
-SHARED_FUNCTION int gemv_panel_elements(int outputs, int width)
+/* Room for a gemv's panel of `width` inputs, a multiple of 4. */
+SHARED_FUNCTION int gemv_panel_elements(int outputs, int width, int is_transposed)
 {
-    return tile_pitch(outputs) * tile_pitch(width);
+    return is_transposed ? tile_pitch(width + GEMV_SPARE_ROWS) * round_up_4(outputs)
+                         : tile_pitch(outputs + GEMV_SPARE_ROWS) * width;
 }
 
 #endif

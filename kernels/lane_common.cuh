@@ -92,9 +92,9 @@ template <class T> struct Tile {
     T *memory, *shared;
     int ld, inner, outer, pitch;
 
-    __device__ Tile(T *matrix, int leading, int rows, int columns, T *place)
+    __device__ Tile(T *matrix, int leading, int rows, int columns, T *place, int spare_rows = 0)
         : memory(matrix), shared(place), ld(leading), inner(rows), outer(columns),
-          pitch(tile_pitch(rows))
+          pitch(tile_pitch(rows + spare_rows))
     {
     }
 
@@ -141,6 +141,38 @@ template <class T> struct Tile {
             start_loading_by<Packet<T>>();
         else
             start_loading_by<Packet<T>, true>();
+        pad();
+    }
+
+    // How many elements past the start of a packet this one is stored.
+    static __device__ int skew_of(const void *element)
+    {
+        return unsigned(reinterpret_cast<device_address>(element)) % 16 / sizeof(T);
+    }
+
+    __device__ int skew(int line) const
+    {
+        return skew_of(memory + line * ld);
+    }
+
+    // Loads whole packets though the lines are not aligned, so each lands late by its skew.
+    __device__ void start_loading_skewed(const lane_job &job) const
+    {
+        using P = Packet<T>;
+        each<P>(round_up_4(inner) + P::SIZE, outer, [&](P *copy, P *stored, int i) {
+            const int early = skew_of(stored);
+            const P *from = reinterpret_cast<P *>(reinterpret_cast<T *>(stored) - early);
+            const int bytes = min(max(inner + early - i, 0), P::SIZE) * sizeof(T);
+            if (job.flags & LANE_USES_HOST)
+                start_copy(copy, from, bytes);
+            else
+                start_copy<P, true>(copy, from, bytes);
+        });
+        pad();
+    }
+
+    __device__ void pad() const
+    {
 #pragma unroll 1
         for (int i = outer * pitch + threadIdx.x; i < round_up_4(outer) * pitch; i += LANE_THREADS)
             shared[i] = 0;

@@ -170,15 +170,19 @@ template <class T> ROUTINE void gemv(const lane_job &job)
     T *x = reinterpret_cast<T *>(workspace), *a = array<T>(job.a);
     auto panel = [&](int first, int which) {
         const int count = min(width, inputs - first);
-        T *place = x + gemv_vector_elements(inputs) + which * gemv_panel_elements(outputs, width);
-        return is_transposed ? Tile<T>(a + first, ld, count, outputs, place)
-                             : Tile<T>(a + first * ld, ld, outputs, count, place);
+        T *place = x + gemv_vector_elements(inputs) +
+                   which * gemv_panel_elements(outputs, width, is_transposed);
+        return is_transposed ? Tile<T>(a + first, ld, count, outputs, place, GEMV_SPARE_ROWS)
+                             : Tile<T>(a + first * ld, ld, outputs, count, place, GEMV_SPARE_ROWS);
+    };
+    auto start_loading = [&](const Tile<T> &tile) {
+        tile.is_aligned() ? tile.start_loading(job) : tile.start_loading_skewed(job);
     };
 #pragma unroll 1
     for (int i = threadIdx.x; i < round_up_4(inputs); i += LANE_THREADS)
         start_copy(reinterpret_cast<Packet<T, 1> *>(x + i),
                    array<Packet<T, 1>>(job.b) + i * job.b_step[0], i < inputs ? sizeof(T) : 0);
-    panel(0, 0).start_loading(job);
+    start_loading(panel(0, 0));
     end_group_of_copies();
     const int team_bits = 32 - __clz(max(outputs, int(WARP)) - 1),
               teams = LANE_THREADS >> team_bits;
@@ -190,7 +194,7 @@ template <class T> ROUTINE void gemv(const lane_job &job)
 #pragma unroll 1
     for (int first = 0, which = 0; first < inputs; first += width, which ^= 1) {
         if (first + width < inputs)
-            panel(first + width, which ^ 1).start_loading(job);
+            start_loading(panel(first + width, which ^ 1));
         await_copies<1>();
         const Tile<T> tile = panel(first, which);
         const int packets =
@@ -205,17 +209,23 @@ template <class T> ROUTINE void gemv(const lane_job &job)
                     sums.at[e] = fma(elements.at[e], factors.at[e], sums.at[e]);
             }
         };
-        if (is_transposed)
+        if (is_transposed && tile.is_aligned()) {
             add_up([&](int packet) {
                 return reinterpret_cast<P *>(tile.shared + here * tile.pitch)[packet];
             });
-        else
+        } else {
+            const int step = is_transposed ? P::SIZE : P::SIZE * tile.pitch;
+            const T *firsts[P::SIZE];
+            FOR_EACH(e, P::SIZE)
+                firsts[e] = tile.shared + (is_transposed ? here * tile.pitch + tile.skew(here) + e
+                                                         : e * tile.pitch + tile.skew(e) + here);
             add_up([&](int packet) {
                 P elements;
                 FOR_EACH(e, P::SIZE)
-                    elements.at[e] = tile.shared[(packet * P::SIZE + e) * tile.pitch + here];
+                    elements.at[e] = firsts[e][packet * step];
                 return elements;
             });
+        }
         __syncthreads();
     }
     T sum = sums.at[0];

@@ -200,15 +200,17 @@ static int64_t cut_down(struct lane_job *job, int on_host, bool may_cut, int mos
     }
 }
 
-static void choose_panels(struct lane_job *job)
+static bool choose_panels(struct lane_job *job)
 {
-    int vector = gemv_vector_elements(job->flags & LANE_TRANS_A ? job->m : job->n);
+    bool is_transposed = job->flags & LANE_TRANS_A;
+    int vector = gemv_vector_elements(is_transposed ? job->m : job->n);
     int room = (lane_setup.workspace_bytes - vector * lane_element_bytes(job)) / 2;
-    int outputs = job->flags & LANE_TRANS_A ? job->slice_n : job->slice_m;
+    int outputs = is_transposed ? job->slice_n : job->slice_m;
     room = room < GEMV_PANEL_BYTES ? room : GEMV_PANEL_BYTES;
-    for (job->k = WIDEST_PANEL;
-         gemv_panel_elements(outputs, job->k) * lane_element_bytes(job) > room;)
-        job->k /= 2;
+    for (job->k = WIDEST_PANEL; job->k >= 4; job->k /= 2)
+        if (gemv_panel_elements(outputs, job->k, is_transposed) * lane_element_bytes(job) <= room)
+            return true;
+    return false;
 }
 
 /* First for the resident blocks alone, which start soonest. More would not widen the bus. */
@@ -258,7 +260,5 @@ bool lane_plan(struct lane_request *request, int on_host, bool may_cut)
     if (ns > whole_ns && !cut(job, on_host, may_cut))
         return false;
     choose_coarse_slices(request, on_host, ns);
-    if (job->op == LANE_GEMV)
-        choose_panels(job);
-    return true;
+    return job->op != LANE_GEMV || choose_panels(job);
 }

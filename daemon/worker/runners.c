@@ -48,7 +48,8 @@ static struct {
 static bool run_task(struct runner *runner, struct task *task)
 {
     if (task->is_lane_job)
-        return worker.backend->lane_run(runner->executor.stream, &task->for_lane.job, &runner->error);
+        return worker.backend->lane_run(runner->executor.stream, &task->for_lane.job,
+                                        &runner->error);
     return task->run ? task->run(task->payload, &runner->executor, &runner->error)
                      : executor_run(&runner->executor, &task->job, &runner->error);
 }

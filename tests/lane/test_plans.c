@@ -44,7 +44,8 @@ static int64_t shared_elements(const struct lane_job *job)
     case LANE_GEMV:
         assert_in_range(outputs, 1, LANE_THREADS);
         assert_true(job->k >= 4);
-        return gemv_vector_elements(inputs) + 2 * gemv_panel_elements(outputs, job->k);
+        return gemv_vector_elements(inputs) +
+               2 * gemv_panel_elements(outputs, job->k, is_transposed);
     case LANE_LINES:
         assert_in_range(job->n, 1, LANE_THREADS);
         return 0;
