@@ -29,9 +29,9 @@ def python_cases(work: Workload, seconds: float) -> Iterator[Case]:
 
 def builtin_cases(random: Random) -> Iterator[Case]:
     """The jobs for which a C program has no ready-made peer."""
-    routines = "add-row row-sums column-sums argmax topk transpose take rfft stacked-gemm half".split()
+    routines = "add-row row-sums column-sums argmax topk transpose take rfft stacked-gemm half"
     for (size, least, most), routine in product(
-        [("small", 8, 128), ("large", 1500, 4000)], routines
+        [("small", 8, 128), ("large", 1500, 4000)], routines.split()
     ):
         m, n = (random.randint(least, most) for _ in range(2))
         job = latency(Workload(routine, m=m, n=n, k=random.randint(8, 64)), 0.05)
