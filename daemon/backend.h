@@ -44,7 +44,7 @@ enum lane_operand { LANE_A, LANE_B, LANE_ALPHA, LANE_BETA, LANE_C, LANE_OPERANDS
 /* A job for the lane, and what decides where it runs. */
 struct lane_request {
     struct lane_job job;
-    int coarse_m, coarse_n; /* slices that give the same bits, and suit the crew better */
+    int coarse_m, coarse_n; /* slices that give the same bits, for when it has no team */
     struct lane_extent {
         device_address start, end;
     } extents[LANE_OPERANDS]; /* only the last is written */

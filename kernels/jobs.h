@@ -117,7 +117,8 @@ enum lane_flag {
     LANE_CONTIGUOUS = 1 << 8, /* no operand has gaps */
     LANE_USES_HOST = 1 << 9,
     LANE_GIVES_INDEX = 1 << 10,
-    LANE_HEAVY = 1 << 11 /* with no crew, it would keep its block for long */
+    LANE_SLOW = 1 << 11, /* a job that is queued behind it waits long */
+    LANE_HEAVY = 1 << 12 /* with no crew, it would keep its block for long */
 };
 
 union lane_scalar {

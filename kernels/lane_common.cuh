@@ -126,24 +126,6 @@ template <class T> struct Tile {
         }
     }
 
-    template <class P, bool PAST_CACHE = false> __device__ void start_loading_by() const
-    {
-        each<P>(round_up_4(inner), outer, [&](P *copy, P *stored, int i) {
-            start_copy<P, PAST_CACHE>(copy, stored, min(max(inner - i, 0), P::SIZE) * sizeof(T));
-        });
-    }
-
-    __device__ void start_loading(const lane_job &job) const
-    {
-        if (!is_aligned())
-            start_loading_by<Packet<T, 1>>();
-        else if (job.flags & LANE_USES_HOST)
-            start_loading_by<Packet<T>>();
-        else
-            start_loading_by<Packet<T>, true>();
-        pad();
-    }
-
     // How many elements past the start of a packet this one is stored.
     static __device__ int skew_of(const void *element)
     {
@@ -155,24 +137,34 @@ template <class T> struct Tile {
         return skew_of(memory + line * ld);
     }
 
-    // Loads whole packets though the lines are not aligned, so each lands late by its skew.
-    __device__ void start_loading_skewed(const lane_job &job) const
+    template <class P, bool SKEWED = false, bool PAST_CACHE = false>
+    __device__ void start_loading_by() const
     {
-        using P = Packet<T>;
-        each<P>(round_up_4(inner) + P::SIZE, outer, [&](P *copy, P *stored, int i) {
-            const int early = skew_of(stored);
-            const P *from = reinterpret_cast<P *>(reinterpret_cast<T *>(stored) - early);
-            const int bytes = min(max(inner + early - i, 0), P::SIZE) * sizeof(T);
-            if (job.flags & LANE_USES_HOST)
-                start_copy(copy, from, bytes);
-            else
-                start_copy<P, true>(copy, from, bytes);
+        each<P>(round_up_4(inner) + SKEWED * P::SIZE, outer, [&](P *copy, P *stored, int i) {
+            const int early = SKEWED ? skew_of(stored) : 0;
+            start_copy<P, PAST_CACHE>(copy,
+                                      reinterpret_cast<P *>(reinterpret_cast<T *>(stored) - early),
+                                      min(max(inner + early - i, 0), P::SIZE) * sizeof(T));
         });
-        pad();
     }
 
-    __device__ void pad() const
+    template <bool SKEWED> __device__ void start_loading_packets(const lane_job &job) const
     {
+        if (job.flags & LANE_USES_HOST)
+            start_loading_by<Packet<T>, SKEWED>();
+        else
+            start_loading_by<Packet<T>, SKEWED, true>();
+    }
+
+    // With MAY_SKEW, lines that are not aligned still move in packets, and land late by their skew.
+    template <bool MAY_SKEW = false> __device__ void start_loading(const lane_job &job) const
+    {
+        if (is_aligned())
+            start_loading_packets<false>(job);
+        else if constexpr (MAY_SKEW)
+            start_loading_packets<true>(job);
+        else
+            start_loading_by<Packet<T, 1>>();
 #pragma unroll 1
         for (int i = outer * pitch + threadIdx.x; i < round_up_4(outer) * pitch; i += LANE_THREADS)
             shared[i] = 0;

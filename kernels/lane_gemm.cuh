@@ -175,14 +175,11 @@ template <class T> ROUTINE void gemv(const lane_job &job)
         return is_transposed ? Tile<T>(a + first, ld, count, outputs, place, GEMV_SPARE_ROWS)
                              : Tile<T>(a + first * ld, ld, outputs, count, place, GEMV_SPARE_ROWS);
     };
-    auto start_loading = [&](const Tile<T> &tile) {
-        tile.is_aligned() ? tile.start_loading(job) : tile.start_loading_skewed(job);
-    };
 #pragma unroll 1
     for (int i = threadIdx.x; i < round_up_4(inputs); i += LANE_THREADS)
         start_copy(reinterpret_cast<Packet<T, 1> *>(x + i),
                    array<Packet<T, 1>>(job.b) + i * job.b_step[0], i < inputs ? sizeof(T) : 0);
-    start_loading(panel(0, 0));
+    panel(0, 0).template start_loading<true>(job);
     end_group_of_copies();
     const int team_bits = 32 - __clz(max(outputs, int(WARP)) - 1),
               teams = LANE_THREADS >> team_bits;
@@ -194,7 +191,7 @@ template <class T> ROUTINE void gemv(const lane_job &job)
 #pragma unroll 1
     for (int first = 0, which = 0; first < inputs; first += width, which ^= 1) {
         if (first + width < inputs)
-            start_loading(panel(first + width, which ^ 1));
+            panel(first + width, which ^ 1).template start_loading<true>(job);
         await_copies<1>();
         const Tile<T> tile = panel(first, which);
         const int packets =

@@ -34,8 +34,6 @@ bool lane_is_idle(void);
 /* How many of its jobs are unfinished, as far as the worker has seen. */
 unsigned lane_load(int block);
 int lane_least_loaded(void);
-/* Whether it shares out so many slices that a job behind it would wait long. */
-bool lane_is_slow(const struct lane_job *job);
 
 /*
  * Posts a job, which the block shares with the crew if it has slices, and gives its ticket. False
@@ -51,5 +49,7 @@ uint32_t lane_look_at(int block);
 bool lane_plan(struct lane_request *request, int on_host, bool may_cut);
 /* Sets their size, and so their number. */
 void lane_cut(struct lane_job *job, int slice_m, int slice_n);
+/* Takes the slices of a job of the same shape, if that changes no bit and little time. */
+void lane_cut_like(struct lane_job *job, const struct lane_job *other);
 
 #endif

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    SHARED_JOB_WORTH = 8,
+    LONG_JOB_WORTH = 8,
     SLOW_DEPTH = 2 /* so that a newcomer to a block waits for few of the longest jobs */
 };
 
@@ -38,7 +38,9 @@ static bool is_unfinished(const struct block *block, uint32_t ticket)
 /* Roughly, in small jobs. */
 static uint32_t delay_of(int block)
 {
-    return lane_load(block) + (sharing_blocks >> block & 1) * SHARED_JOB_WORTH;
+    bool has_long_job = sharing_blocks >> block & 1 ||
+                        is_unfinished(&blocks[block], blocks[block].last_slow[SLOW_DEPTH - 1]);
+    return lane_load(block) + has_long_job * LONG_JOB_WORTH;
 }
 
 int lane_least_loaded(void)
@@ -48,11 +50,6 @@ int lane_least_loaded(void)
         if (delay_of(other) < delay_of(chosen))
             chosen = other;
     return chosen;
-}
-
-bool lane_is_slow(const struct lane_job *job)
-{
-    return job->slices > (job->flags & LANE_USES_HOST ? 1 : lane_setup.blocks);
 }
 
 static uint32_t post(const struct lane_job *job, int block, bool follows_own)
@@ -73,27 +70,26 @@ static uint32_t post(const struct lane_job *job, int block, bool follows_own)
     return position + 1;
 }
 
-static void note_shared(int index, bool is_slow)
+static void note_slow(struct block *block)
 {
-    struct block *block = &blocks[index];
-    sharing_blocks |= 1U << index;
-    block->last_shared = block->posted;
-    if (!is_slow)
-        return;
     memmove(block->last_slow, block->last_slow + 1, sizeof(uint32_t[SLOW_DEPTH - 1]));
     block->last_slow[SLOW_DEPTH - 1] = block->posted;
 }
 
 bool lane_post_to(int block, const struct lane_job *job, bool follows_own, uint32_t *ticket)
 {
-    bool is_slow = lane_is_slow(job);
+    bool is_slow = job->flags & LANE_SLOW;
     if (block >= lane_open_blocks() || lane_load(block) == LANE_DEPTH ||
         (is_slow && is_unfinished(&blocks[block], blocks[block].last_slow[0])))
         return false;
     /* Behind a job that can be long, the one before it is reported at once. */
     *ticket = post(job, block, follows_own && *ticket == blocks[block].posted && !is_slow);
-    if (job->slices > 1)
-        note_shared(block, is_slow);
+    if (is_slow)
+        note_slow(&blocks[block]);
+    if (job->slices > 1) {
+        sharing_blocks |= 1U << block;
+        blocks[block].last_shared = *ticket;
+    }
     return true;
 }
 

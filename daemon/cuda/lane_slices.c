@@ -1,6 +1,6 @@
 /*
  * Cuts a job that would keep one block too long into slices for several. The costs are those of an
- * H200. They depend on the job alone, so its slices do too.
+ * H200. They depend on the job alone, so its slices do too, wherever they decide its bits.
  */
 #include "daemon/cuda/lane.h"
 
@@ -223,6 +223,7 @@ static bool cut(struct lane_job *job, int on_host, bool may_cut)
     if (ns > SLOWEST_TEAM_SLICE_NS && !on_host)
         ns = cut_down(job, on_host, may_cut, most, CREW_SLICE_NS);
     lane_cut(job, job->slice_m, job->slice_n);
+    job->flags |= job->slices > (on_host ? 1 : lane_setup.blocks) ? LANE_SLOW : 0;
     job->flags |= ns * job->slices > HEAVY_NS ? LANE_HEAVY : 0;
     if (on_host)
         return ns <= SLOWEST_SLICE_NS && ns * job->slices <= MOST_HOST_NS;
@@ -245,6 +246,13 @@ static void choose_coarse_slices(struct lane_request *request, int on_host, int6
         cut_down(&coarse, on_host, true, lane_setup.blocks, COARSE_HOST_SLICE_NS);
     request->coarse_m = coarse.slice_m;
     request->coarse_n = coarse.slice_n;
+}
+
+void lane_cut_like(struct lane_job *job, const struct lane_job *other)
+{
+    /* Much longer slices would cost more than the wait that they save. */
+    if (job->op == LANE_MAP && job->slices <= 2 * other->slices)
+        lane_cut(job, other->slice_m, other->slice_n);
 }
 
 bool lane_plan(struct lane_request *request, int on_host, bool may_cut)

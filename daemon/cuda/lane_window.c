@@ -12,8 +12,12 @@ enum {
     WINDOW_JOBS = 32,
     /* A block gets this many before the next gets any, since joining two costs a round trip. */
     RUN_JOBS = 4,
-    TEAM_DEPTH = 16 /* every block has these ahead of a newcomer */
+    /* A newcomer may find these ahead of it on every block. */
+    TEAM_DEPTH = 16,
+    SLOW_TEAM_DEPTH = 8
 };
+
+static_assert((int)TEAM_DEPTH <= LANE_DEPTH, "a team's slices always find room");
 
 /* A job on one block or, with a slice on each of the first few, on a team. */
 struct entry {
@@ -99,8 +103,8 @@ static struct ties find_ties(const struct lane_request *request)
     return ties;
 }
 
-static bool post_whole(const struct lane_request *request, int block, bool follows_own,
-                       uint32_t *ticket)
+static bool post_to_block(const struct lane_request *request, int block, bool follows_own,
+                          uint32_t *ticket)
 {
     if (request->job.slices == 1)
         return lane_post_to(block, &request->job, follows_own, ticket);
@@ -118,11 +122,12 @@ static bool suits_a_team(const struct lane_job *job)
 static bool post_to_team(struct entry *entry, const struct lane_job *job)
 {
     for (int block = 0; block < job->slices; block++)
-        if (lane_load(block) >= TEAM_DEPTH)
+        if (lane_load(block) >= (job->flags & LANE_SLOW ? SLOW_TEAM_DEPTH : TEAM_DEPTH))
             return false;
     for (int block = 0; block < job->slices; block++) {
         struct lane_job slice = *job;
         lane_take_slice(&slice, block, 0);
+        slice.flags &= ~LANE_SLOW;
         lane_post_to(block, &slice, true, &window.last_tickets[block]);
         entry->tickets[block] = window.last_tickets[block];
     }
@@ -134,9 +139,9 @@ static bool post_to_one(struct entry *entry, const struct lane_request *request,
 {
     int block = tied_to ? __builtin_ctz(tied_to) : window.last_block;
     /* Slow jobs fill the GPU from one block, and would leave a newcomer no other. */
-    if (!tied_to && lane_load(block) >= RUN_JOBS && !lane_is_slow(&request->job))
+    if (!tied_to && lane_load(block) >= RUN_JOBS && !(request->job.flags & LANE_SLOW))
         block = lane_least_loaded();
-    if (!post_whole(request, block, true, &window.last_tickets[block]))
+    if (!post_to_block(request, block, true, &window.last_tickets[block]))
         return false;
     entry->tickets[block] = window.last_tickets[block];
     entry->blocks = 1U << block;
@@ -157,12 +162,11 @@ static bool post_to_window(const struct lane_request *request, uint32_t *ticket)
     struct entry *entry = &window.entries[window.posted % WINDOW_JOBS];
     struct ties ties = find_ties(request);
     struct lane_job job = request->job;
-    /* An element-wise job gives the same bits however it is cut. */
-    if (ties.team && job.op == LANE_MAP && job.slices <= 2 * ties.team->slices)
-        lane_cut(&job, ties.team->slice_m, ties.team->slice_n);
+    if (ties.team)
+        lane_cut_like(&job, ties.team);
     bool is_for_team =
         suits_a_team(&job) && (ties.blocks ? ties.team && is_cut_like(&job, ties.team)
-                                           : lane_is_idle() || lane_is_slow(&job));
+                                           : lane_is_idle() || (job.flags & LANE_USES_HOST));
     if (!is_for_team && __builtin_popcount(ties.blocks) > 1)
         return close_window();
     if (!(is_for_team ? post_to_team(entry, &job) : post_to_one(entry, request, ties.blocks)))
@@ -173,25 +177,24 @@ static bool post_to_window(const struct lane_request *request, uint32_t *ticket)
     return true;
 }
 
-static bool opens_window(const struct lane_job *job, bool is_alone)
+/* For a connection with nothing in flight. */
+static int choose_block(const struct lane_job *job, bool is_alone)
 {
-    bool was_closing = window.is_closing;
     if (window.posted != window.finished)
-        return false;
+        return lane_least_loaded();
+    bool opens = !window.is_closing && lane_is_idle() && (is_alone || suits_a_team(job));
     window.is_closing = false;
     window.last_block = 0;
-    return !was_closing && lane_is_idle() && (is_alone || suits_a_team(job));
+    return opens ? WINDOW : lane_least_loaded();
 }
 
 bool lane_post(const struct lane_request *request, bool is_alone, int *block, uint32_t *ticket)
 {
     if (*block == WINDOW)
         return is_alone && !window.is_closing ? post_to_window(request, ticket) : close_window();
-    int chosen = *block >= 0                             ? *block
-                 : opens_window(&request->job, is_alone) ? WINDOW
-                                                         : lane_least_loaded();
+    int chosen = *block >= 0 ? *block : choose_block(&request->job, is_alone);
     if (!(chosen == WINDOW ? post_to_window(request, ticket)
-                           : post_whole(request, chosen, *block >= 0, ticket)))
+                           : post_to_block(request, chosen, *block >= 0, ticket)))
         return false;
     *block = chosen;
     return true;

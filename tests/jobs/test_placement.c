@@ -153,10 +153,45 @@ static void beside_long_jobs_that_leave_the_crew_no_room(void **state)
     compare_places(*state, 3072, 24);
 }
 
+/* Behind a job that writes its input, a product has no team, and so is cut more coarsely. */
+static void multiply_on_host(gpuc_connection *connection, double *a, double *c, int seed,
+                             bool is_behind)
+{
+    random_seed(seed);
+    int64_t m = random_between(50, 104), n = random_between(50, 104), k = random_between(50, 104);
+    int64_t ld = random_between(104, 107);
+    gpuc_transpose of_a = PICK(GPUC_NO_TRANS, GPUC_TRANS), of_b = PICK(GPUC_NO_TRANS, GPUC_TRANS);
+    if (is_behind)
+        assert_ok(gpuc_dscal(connection, 2000, 1, a, 1));
+    assert_ok(seed % 2 ? gpuc_dgemm(connection, GPUC_COL_MAJOR, of_a, of_b, m, n, k, 1, a, ld,
+                                    a + ld, ld, 0, c, ld)
+                       : gpuc_sgemm(connection, GPUC_COL_MAJOR, of_a, of_b, m, n, k, 1, (float *)a,
+                                    ld, (float *)a + ld, ld, 0, (float *)c, ld));
+    assert_finishes(connection);
+}
+
+static void products_on_host_memory(void **state)
+{
+    enum { FLOATS = 2 * 110 * 110, SIZE = FLOATS * sizeof(float) };
+    struct fixture *fixture = *state;
+    float *a = fixture_memory(fixture, HOST, SIZE);
+    char *alone = fixture_memory(fixture, HOST, SIZE),
+         *behind = fixture_memory(fixture, HOST, SIZE);
+    for (int i = 0; i < FLOATS; i++) /* in pairs they are finite doubles too */
+        a[i] = (float)creal(random_value());
+    for (int seed = 1; seed <= 400; seed++) {
+        multiply_on_host(fixture->connection, (double *)a, (double *)alone, seed, false);
+        assert_memory_not_equal(alone, behind, SIZE);
+        multiply_on_host(fixture->connection, (double *)a, (double *)behind, seed, true);
+        assert_memory_equal(alone, behind, SIZE);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         connected_test(on_a_free_gpu),
+        connected_test(products_on_host_memory),
         connected_test(beside_a_neighbour_that_has_the_crew),
         connected_test(beside_short_library_calls),
         connected_test(beside_long_jobs_that_leave_the_crew_no_room),

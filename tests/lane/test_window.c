@@ -10,9 +10,11 @@ static struct lane_posts posts;
 struct gpu gpu;
 struct lane_setup lane_setup = {BLOCKS, 120, 223 << 10, &posts};
 
+static int open_blocks = BLOCKS;
+
 int lane_open_blocks(void)
 {
-    return BLOCKS;
+    return open_blocks;
 }
 
 static struct {
@@ -104,6 +106,7 @@ static void finish_one(int block)
 
 static int finish_all(void **)
 {
+    open_blocks = BLOCKS;
     while (connection.block >= 0)
         finish_one((int)random_between(0, BLOCKS - 1));
     return busy_blocks();
@@ -117,6 +120,8 @@ static void jobs_that_share_memory_share_a_block(void **)
             slots = (int)PICK(2, 4, 100);
             floats = (int)PICK(100, 20000, 30000);
         }
+        if (one_in(500))
+            open_blocks = (int)PICK(BLOCKS, BLOCKS, 4);
         int from = (int)random_between(0, slots), to = (int)random_between(0, slots);
         int shift = from != to && one_in(20) ? (int)random_between(1, 2000) : 0;
         if (one_in(step / 1000 % 2 ? 2 : 30) &&
@@ -154,12 +159,22 @@ static void among_others_a_connection_keeps_to_one_block(void **)
     assert_int_equal(busy_blocks(), 1);
 }
 
+static void a_block_holds_two_slow_jobs_though_they_are_not_cut(void **)
+{
+    struct lane_request product = {.job = {.m = 96, .n = 96, .k = 96, .op = LANE_GEMM}};
+    assert_true(lane_plan(&product, 7, true));
+    assert_true(post(copy_of(0, 1, 100, 0), false));
+    assert_true(post(product, false) && post(product, false));
+    assert_false(post(product, false));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(independent_jobs_spread_after_a_few, finish_all),
         cmocka_unit_test_teardown(a_chain_stays_on_its_team, finish_all),
         cmocka_unit_test_teardown(among_others_a_connection_keeps_to_one_block, finish_all),
+        cmocka_unit_test_teardown(a_block_holds_two_slow_jobs_though_they_are_not_cut, finish_all),
         cmocka_unit_test_teardown(jobs_that_share_memory_share_a_block, finish_all)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
