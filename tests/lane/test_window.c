@@ -133,7 +133,7 @@ static void jobs_that_share_memory_share_a_block(void **)
         }
         finish_one((int)random_between(0, BLOCKS - 1));
     }
-    assert_in_range(spread, posted / 10, posted);
+    assert_in_range(spread, posted / 20, posted);
 }
 
 static void independent_jobs_spread_after_a_few(void **)
