@@ -54,10 +54,17 @@ static bool run_task(struct runner *runner, struct task *task)
                      : executor_run(&runner->executor, &task->job, &runner->error);
 }
 
+/* The client unpacks one chunk while the next is on its way. */
+static bool is_download(const struct job *job)
+{
+    return job->op->action == DO_MEMCPY && job->operands[S_Y].place == ON_HOST;
+}
+
 /* Each kernel has its own deadline, and a long job's end is worth knowing at once. */
 static bool needs_own_mark(const struct task *task)
 {
-    return !task->is_lane_job && (task->run || job_work(&task->job) > LONG_WORK);
+    return !task->is_lane_job &&
+           (task->run || job_work(&task->job) > LONG_WORK || is_download(&task->job));
 }
 
 static bool may_block(struct runner *runner, const struct task *task)
