@@ -1,7 +1,6 @@
 /* Posts jobs to the mailboxes of the lane's resident blocks, and sees them finish. */
 #include "daemon/cuda/lane.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 enum {
@@ -58,13 +57,14 @@ static uint32_t post(const struct lane_job *job, int block, bool follows_own)
     volatile unsigned long long *mailbox =
         lane_setup.posts->blocks[block].mailboxes[position % LANE_DEPTH];
     unsigned long long tag = (unsigned long long)lane_tag(position) << 56, word;
-    atomic_thread_fence(memory_order_release);
     for (int i = 0; i < LANE_WORDS - 1; i++) {
         memcpy(&word, (const char *)job + 7 * i, sizeof word);
         mailbox[i] = (word << 8 >> 8) | tag;
     }
     memcpy(&word, (const char *)job + 7 * (LANE_WORDS - 1), sizeof word);
-    mailbox[LANE_WORDS - 1] = (word << 16 >> 16) | (unsigned long long)follows_own << 48 | tag;
+    word = (word << 16 >> 16) | (unsigned long long)follows_own << 48 | tag;
+    /* The block waits for every word, so one release covers the job's operands. */
+    __atomic_store_n(&mailbox[LANE_WORDS - 1], word, __ATOMIC_RELEASE);
     busy_blocks |= 1U << block;
     has_new_job = true;
     return position + 1;
@@ -96,8 +96,7 @@ bool lane_post_to(int block, const struct lane_job *job, bool follows_own, uint3
 uint32_t lane_look_at(int index)
 {
     struct block *block = &blocks[index];
-    block->finished = lane_setup.posts->blocks[index].finished;
-    atomic_thread_fence(memory_order_acquire);
+    block->finished = __atomic_load_n(&lane_setup.posts->blocks[index].finished, __ATOMIC_ACQUIRE);
     if (!lane_load(index))
         busy_blocks &= ~(1U << index);
     if (!is_unfinished(block, block->last_shared))
