@@ -236,14 +236,16 @@ static bool cut(struct lane_job *job, int on_host, bool may_cut)
 /* Only element-wise jobs and products give the same bits however they are cut. */
 static void choose_coarse_slices(struct lane_request *request, int on_host, int64_t whole_ns)
 {
-    struct lane_job coarse = request->job;
-    bool shares_inputs = coarse.op == LANE_GEMM && (on_host & 3) && coarse.slices > 1;
-    if (shares_inputs || (coarse.op == LANE_MAP && whole_ns < SHARING_NS)) {
-        coarse.slice_m = coarse.m;
-        coarse.slice_n = coarse.n;
-    }
-    if (shares_inputs)
-        cut_down(&coarse, on_host, true, lane_setup.blocks, COARSE_HOST_SLICE_NS);
+    const struct lane_job *job = &request->job;
+    bool stays_whole = job->op == LANE_MAP && whole_ns < SHARING_NS;
+    request->coarse_m = stays_whole ? job->m : job->slice_m;
+    request->coarse_n = stays_whole ? job->n : job->slice_n;
+    bool shares_inputs = job->op == LANE_GEMM && (on_host & 3) && job->slices > 1;
+    if (!shares_inputs)
+        return;
+    struct lane_job coarse = *job;
+    lane_cut(&coarse, job->m, job->n);
+    cut_down(&coarse, on_host, true, lane_setup.blocks, COARSE_HOST_SLICE_NS);
     request->coarse_m = coarse.slice_m;
     request->coarse_n = coarse.slice_n;
 }

@@ -105,11 +105,10 @@ static gpuc_status submit(const struct call *call)
     case COPY:
         return REAL(copy, n, x, 1, z, 1);
     case FFT:
-        return (call->type == COMPLEX_SINGLE ? gpuc_cfft : gpuc_zfft)(
-            gpu, GPUC_FORWARD, GPUC_NORM_BACKWARD, n, m, x, 1, n, z, 1, n);
     case IFFT:
         return (call->type == COMPLEX_SINGLE ? gpuc_cfft : gpuc_zfft)(
-            gpu, GPUC_INVERSE, GPUC_NORM_FORWARD, n, m, x, 1, n, z, 1, n);
+            gpu, call->routine == FFT ? GPUC_FORWARD : GPUC_INVERSE,
+            call->routine == FFT ? GPUC_NORM_BACKWARD : GPUC_NORM_FORWARD, n, m, x, 1, n, z, 1, n);
     case FFT3:
         return (call->type == COMPLEX_SINGLE ? gpuc_cfft3 : gpuc_zfft3)(
             gpu, GPUC_FORWARD, GPUC_NORM_BACKWARD, call->k, m, n, 1, x, 1, 0, z, 1, 0);
