@@ -74,6 +74,26 @@ def test_memory_is_summed_over_devices(start_daemon, device, kind, quota):
     eventually(lambda: held(daemon, quota) == 0)
 
 
+@pytest.mark.parametrize(
+    ("kind", "limit"),
+    [
+        ("device", "device_memory = 100M"),
+        ("host", "pinned_memory = 100M"),
+        ("host", "pinned_buffers = 1"),
+    ],
+)
+def test_a_closed_connection_leaves_room_at_once(start_daemon, device, kind, limit):
+    daemon = start_daemon(device, config=f"[limits]\n{limit}")
+    stayer = daemon.connect()
+    for _ in range(5):
+        leaver = daemon.connect()
+        x = [leaver.call("alloc", kind, 80 * MIB)[0], 0]
+        assert stayer.refusal("alloc", kind, 80 * MIB).startswith("limit: ")
+        leaver.notify("sscal", 20 * MIB, 2.0, x, 1)
+        leaver.close()
+        stayer.call("free", stayer.call("alloc", kind, 80 * MIB)[0])
+
+
 def test_work_areas_count(start_daemon, device):
     daemon = start_daemon(device, config="[limits]\ndevice_memory = 5M")
     client, length = daemon.connect(), MIB // 4

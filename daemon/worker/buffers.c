@@ -41,6 +41,21 @@ static bool charge(const struct buffer *buffer, struct error *error)
     return false;
 }
 
+static bool could_fit_later(const struct account *account, enum resource resource, size_t amount)
+{
+    int64_t quota = account->quotas[resource];
+    return amount <= (size_t)quota && account_total(account, resource) > quota - (int64_t)amount;
+}
+
+bool buffer_lacks_room(const struct account *account, enum place place, size_t bytes)
+{
+    if (place == ON_DEVICE)
+        return could_fit_later(account, DEVICE_MEMORY, bytes);
+    return could_fit_later(account, PINNED_BUFFERS, 1) ||
+           could_fit_later(account, PINNED_MEMORY,
+                           host_cost(&(struct buffer){.bytes = bytes, .place = place}));
+}
+
 struct buffer *buffer_new(struct account *account, enum place place, size_t bytes,
                           struct error *error)
 {

@@ -22,6 +22,9 @@ struct buffer {
     struct buffer *next_to_unpin;
 };
 
+/* Whether such a buffer is within a quota, but not on top of what the account holds now. */
+bool buffer_lacks_room(const struct account *account, enum place place, size_t bytes);
+
 /* A buffer with one holder and no memory yet. Null on failure. */
 struct buffer *buffer_new(struct account *account, enum place place, size_t bytes,
                           struct error *error);

@@ -37,6 +37,7 @@ enum blocker {
     NOT_BLOCKED,
     BY_OWN_WORK,  /* until one of its flights ends */
     BY_LINE,      /* until it is first in its line, and there is room */
+    BY_QUOTA,     /* until its user's closed connections are gone */
     BY_SUPERVISOR /* until it has answered */
 };
 
@@ -69,10 +70,11 @@ struct connection {
     struct repeats repeats;
     struct link link;
     size_t seat;
-    msgpack_sbuffer answer; /* the supervisor's, for the message that is next to start */
-    size_t asked_bytes;     /* of the supervisor, for a buffer that does not exist yet */
-    bool has_departed;      /* the supervisor knows that its client has gone */
-    bool is_suspect;        /* of the fault that is ending the worker */
+    msgpack_sbuffer answer;  /* the supervisor's, for the message that is next to start */
+    size_t asked_bytes;      /* of the supervisor, for a buffer that does not exist yet */
+    uint64_t short_since_ns; /* when its next alloc was found not to fit its quota, or 0 */
+    bool has_departed;       /* the supervisor knows that its client has gone */
+    bool is_suspect;         /* of the fault that is ending the worker */
     char user[USER_KEY_BYTES];
     struct connection *prev, *next, *prev_in_line, *next_in_line;
 };
@@ -139,6 +141,10 @@ void line_join(const struct call *call, enum line line);
 void line_leave(struct connection *connection);
 bool line_is_turn_of(const struct connection *connection);
 
+/* room.c */
+/* True when it has blocked the connection, which it does once for an alloc. */
+bool room_is_awaited(struct connection *connection, enum place place, size_t bytes);
+
 /* pieces.c */
 bool pieces_are_needed(const struct job *job);
 /* Takes over the call's job and flight. Nothing else may be in flight. */
@@ -170,6 +176,8 @@ struct control_method {
     bool (*start)(struct call *call);
     /* Not null: sends a question to the supervisor, for whose answer start then waits. */
     bool (*ask)(struct call *call);
+    /* Not null: says whether it has blocked the connection, before the question too. */
+    bool (*holds_back)(struct call *call);
     bool has_result, needs_runner;
 };
 

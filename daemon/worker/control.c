@@ -172,10 +172,24 @@ void control_unreserve(struct connection *connection)
     worker_tell();
 }
 
+static enum place place_asked(const struct call *call)
+{
+    return wire_equals(call->message.params.ptr[0].via.str, "device") ? ON_DEVICE : ON_HOST;
+}
+
+static size_t bytes_asked(const struct call *call)
+{
+    return (size_t)call->task.job.value[V_N];
+}
+
+static bool await_room(struct call *call)
+{
+    return room_is_awaited(call->connection, place_asked(call), bytes_asked(call));
+}
+
 static bool ask_to_alloc(struct call *call)
 {
-    bool is_on_device = wire_equals(call->message.params.ptr[0].via.str, "device");
-    return reserve(call->connection, is_on_device ? (size_t)call->task.job.value[V_N] : 0);
+    return reserve(call->connection, place_asked(call) == ON_DEVICE ? bytes_asked(call) : 0);
 }
 
 /* Fails if the supervisor was asked, and refused. */
@@ -199,13 +213,11 @@ static bool take_grant(struct call *call)
 
 static bool prepare_buffer(struct call *call)
 {
-    msgpack_object_str kind = call->message.params.ptr[0].via.str;
-    size_t bytes = (size_t)call->task.job.value[V_N];
-    if (!wire_equals(kind, "device") && !wire_equals(kind, "host"))
+    enum place place = place_asked(call);
+    size_t bytes = bytes_asked(call);
+    if (place == ON_HOST && !wire_equals(call->message.params.ptr[0].via.str, "host"))
         return fail(&call->error, GPUC_E_INVALID, "alloc: kind must be \"device\" or \"host\"");
-    call->task.payload =
-        buffer_new(call->connection->link.payer, wire_equals(kind, "host") ? ON_HOST : ON_DEVICE,
-                   bytes, &call->error);
+    call->task.payload = buffer_new(call->connection->link.payer, place, bytes, &call->error);
     call->task.run = fill_buffer;
     call->task.may_block = bytes > QUICK_ALLOC_BYTES;
     call->flight.conclude = deliver_buffer;
@@ -215,6 +227,7 @@ static bool prepare_buffer(struct call *call)
 static bool alloc(struct call *call)
 {
     struct connection *connection = call->connection;
+    connection->short_since_ns = 0;
     control_follow_quota(connection->link.payer); /* a reload may have changed it */
     if (!take_grant(call) || !prepare_buffer(call)) {
         control_unreserve(connection);
@@ -313,7 +326,7 @@ struct control_method control_methods[] = {
     [DO_WAIT] = {wait_for_jobs, .has_result = true},
     [DO_SYNC] = {reply_nil},
     [DO_DOORBELL] = {reply_nil},
-    [DO_ALLOC] = {alloc, .has_result = true, .needs_runner = true},
+    [DO_ALLOC] = {alloc, .holds_back = await_room, .has_result = true, .needs_runner = true},
     [DO_FREE] = {free_buffer},
     [DO_PUBLISH] = {publish},
     [DO_OPEN] = {open_published, .has_result = true},

@@ -323,6 +323,8 @@ static enum outcome start(struct call *call)
             call, fail(&call->error, GPUC_E_INVALID, "%s must be sent as a request", op->names[0]));
     if (!decode_control(call))
         return settle(call, false);
+    if (method->holds_back && method->holds_back(call))
+        return BLOCKED;
     if (method->ask && !connection->answer.size) {
         if (!method->ask(call))
             return settle(call, false);
