@@ -88,6 +88,7 @@ def test_a_closed_connection_leaves_room_at_once(start_daemon, device, kind, lim
     for _ in range(5):
         leaver = daemon.connect()
         x = [leaver.call("alloc", kind, 80 * MIB)[0], 0]
+        leaver.call("sscal", 20 * MIB, 2.0, x, 1)  # a first call can take long
         assert stayer.refusal("alloc", kind, 80 * MIB).startswith("limit: ")
         leaver.notify("sscal", 20 * MIB, 2.0, x, 1)
         leaver.close()

@@ -49,11 +49,10 @@ static bool could_fit_later(const struct account *account, enum resource resourc
 
 bool buffer_lacks_room(const struct account *account, enum place place, size_t bytes)
 {
-    if (place == ON_DEVICE)
-        return could_fit_later(account, DEVICE_MEMORY, bytes);
-    return could_fit_later(account, PINNED_BUFFERS, 1) ||
-           could_fit_later(account, PINNED_MEMORY,
-                           host_cost(&(struct buffer){.bytes = bytes, .place = place}));
+    const struct buffer buffer = {.bytes = bytes, .place = place};
+    return could_fit_later(account, PINNED_MEMORY, host_cost(&buffer)) ||
+           (place == ON_HOST ? could_fit_later(account, PINNED_BUFFERS, 1)
+                             : could_fit_later(account, DEVICE_MEMORY, held_bytes(&buffer)));
 }
 
 struct buffer *buffer_new(struct account *account, enum place place, size_t bytes,

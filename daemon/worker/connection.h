@@ -70,11 +70,15 @@ struct connection {
     struct repeats repeats;
     struct link link;
     size_t seat;
-    msgpack_sbuffer answer;  /* the supervisor's, for the message that is next to start */
-    size_t asked_bytes;      /* of the supervisor, for a buffer that does not exist yet */
-    uint64_t short_since_ns; /* when its next alloc was found not to fit its quota, or 0 */
-    bool has_departed;       /* the supervisor knows that its client has gone */
-    bool is_suspect;         /* of the fault that is ending the worker */
+    msgpack_sbuffer answer; /* the supervisor's, for the message that is next to start */
+    size_t asked_bytes;     /* of the supervisor, for a buffer that does not exist yet */
+    bool has_departed;      /* the supervisor knows that its client has gone */
+    bool is_suspect;        /* of the fault that is ending the worker */
+    struct {
+        enum place place;
+        size_t bytes;
+        int looks; /* for room, so far */
+    } wish;        /* of the alloc that is next to start */
     char user[USER_KEY_BYTES];
     struct connection *prev, *next, *prev_in_line, *next_in_line;
 };

@@ -227,7 +227,7 @@ static bool prepare_buffer(struct call *call)
 static bool alloc(struct call *call)
 {
     struct connection *connection = call->connection;
-    connection->short_since_ns = 0;
+    connection->wish.looks = 0;
     control_follow_quota(connection->link.payer); /* a reload may have changed it */
     if (!take_grant(call) || !prepare_buffer(call)) {
         control_unreserve(connection);

@@ -1,10 +1,14 @@
 /*
- * Holds back an alloc that would pass its quota until the user's closed connections have given
- * their memory back. The alloc can overtake the news of a close, and the jobs that it left running.
+ * Holds back an alloc that would pass its quota while the user's closed connections on this worker
+ * still have memory. The alloc can overtake the news of a close, and the jobs that it left running.
  */
 #include "daemon/worker/connection.h"
 
-enum { LOOK_PERIOD_MS = 1, PATIENCE_NS = 1000000000 };
+enum {
+    LOOK_PERIOD_MS = 1,
+    LEAST_LOOKS = 2, /* so that the sockets are read in between */
+    MOST_LOOKS = 1000
+};
 
 static uv_timer_t timer;
 
@@ -13,17 +17,23 @@ static size_t user_of(const struct connection *connection)
     return (size_t)(connection->link.payer - ledger->users);
 }
 
+static bool lacks_room(const struct connection *connection)
+{
+    return buffer_lacks_room(connection->link.payer, connection->wish.place,
+                             connection->wish.bytes);
+}
+
 static void look_again(uv_timer_t *)
 {
     bool is_leaving[MAX_ACCOUNTS] = {}, somebody_waits = false;
-    uint64_t now_ns = os_now_ns();
     for (const struct connection *each = connections; each; each = each->next)
-        is_leaving[user_of(each)] |= each->is_over || each->link.broken;
+        if ((each->is_over || each->link.broken) && each->handles.count)
+            is_leaving[user_of(each)] = true;
     for (struct connection *each = connections; each; each = each->next) {
         if (each->blocker != BY_QUOTA)
             continue;
-        uint64_t waited_ns = now_ns - each->short_since_ns;
-        if (waited_ns < (is_leaving[user_of(each)] ? PATIENCE_NS : LOOK_PERIOD_MS * 1000000)) {
+        if (++each->wish.looks < (is_leaving[user_of(each)] ? MOST_LOOKS : LEAST_LOOKS) &&
+            lacks_room(each)) {
             somebody_waits = true;
         } else {
             each->blocker = NOT_BLOCKED;
@@ -37,9 +47,10 @@ static void look_again(uv_timer_t *)
 
 bool room_is_awaited(struct connection *connection, enum place place, size_t bytes)
 {
-    if (connection->short_since_ns || !buffer_lacks_room(connection->link.payer, place, bytes))
+    connection->wish.place = place;
+    connection->wish.bytes = bytes;
+    if (connection->wish.looks || !lacks_room(connection))
         return false;
-    connection->short_since_ns = os_now_ns();
     connection->blocker = BY_QUOTA;
     if (!timer.loop)
         uv_timer_init(uv_default_loop(), &timer);
