@@ -16,29 +16,86 @@ __device__ float narrow(double value)
     return __int_as_float(__float_as_int(truncated) | (truncated != value && !isnan(value)));
 }
 
-__device__ unsigned short to_half(double value)
-{
+struct Half {
     unsigned short bits;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(narrow(value)));
-    return bits;
+};
+
+struct Bfloat {
+    unsigned short bits;
+};
+
+// Calls visit with a value of the C++ type that stores elements of `type`.
+template <class Visit> __device__ inline void with_stored_type(int type, Visit visit)
+{
+    switch (type) {
+    case F64:
+        return visit(0.0);
+    case C64:
+        return visit(Complex<float>());
+    case C128:
+        return visit(Complex<double>());
+    case F16:
+        return visit(Half());
+    case BF16:
+        return visit(Bfloat());
+    case U8:
+        return visit(static_cast<unsigned char>(0));
+    case I16:
+        return visit(short());
+    case I32:
+        return visit(0);
+    case I64:
+        return visit(0LL);
+    default:
+        return visit(0.0f);
+    }
 }
 
-__device__ float from_half(unsigned short bits)
+// Every conversion goes from widened to assign.
+
+template <class T> __device__ inline Complex<double> widened(T stored)
+{
+    return {double(creal(stored)), double(cimag(stored))};
+}
+
+__device__ inline Complex<double> widened(Half stored)
 {
     float value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(stored.bits));
     return value;
 }
 
-__device__ unsigned short to_bfloat(double value)
+__device__ inline Complex<double> widened(Bfloat stored)
 {
-    unsigned bits = __float_as_uint(narrow(value));
-    return isnan(value) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    return __uint_as_float(unsigned(stored.bits) << 16);
 }
 
-__device__ long long to_integer(double value, long long least, long long most)
+template <class T> __device__ inline void assign(T &to, Complex<double> from)
 {
-    return isnan(value) ? 0 : max(least, min(most, __double2ll_rz(value)));
+    if constexpr (T(0.5) != 0) {
+        to = T(from.re);
+    } else {
+        constexpr bool IS_SIGNED = T(-1) < T(1);
+        constexpr long long MOST = ~0ULL >> (64 - 8 * sizeof(T) + IS_SIGNED);
+        constexpr long long LEAST = IS_SIGNED ? -MOST - 1 : 0;
+        to = isnan(from.re) ? 0 : max(LEAST, min(MOST, __double2ll_rz(from.re)));
+    }
+}
+
+template <class T> __device__ inline void assign(Complex<T> &to, Complex<double> from)
+{
+    to = {T(from.re), T(from.im)};
+}
+
+__device__ inline void assign(Half &to, Complex<double> from)
+{
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(to.bits) : "f"(narrow(from.re)));
+}
+
+__device__ inline void assign(Bfloat &to, Complex<double> from)
+{
+    unsigned bits = __float_as_uint(narrow(from.re));
+    to.bits = isnan(from.re) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
 template <class T> __device__ inline T &at(const view &array, long long offset)
@@ -46,65 +103,41 @@ template <class T> __device__ inline T &at(const view &array, long long offset)
     return reinterpret_cast<T *>(array.address)[offset];
 }
 
+// The first `used` values. The type is looked at once for all, so that their accesses overlap.
+template <class T, int COUNT>
+__device__ inline void load_any(const view &array, const long long (&offsets)[COUNT],
+                                T (&values)[COUNT], int used)
+{
+    with_stored_type(array.type, [&]<class Stored>(Stored zero) {
+        Stored stored[COUNT];
+        FOR_EACH(each, COUNT)
+            stored[each] = each < used ? at<Stored>(array, offsets[each]) : zero;
+        FOR_EACH(each, COUNT)
+            assign(values[each], widened(stored[each]));
+    });
+}
+
+template <class T, int COUNT>
+__device__ inline void store_any(const view &array, const long long (&offsets)[COUNT],
+                                 const T (&values)[COUNT], int used)
+{
+    with_stored_type(array.type, [&]<class Stored>(Stored) {
+        FOR_EACH(each, COUNT)
+            if (each < used)
+                assign(at<Stored>(array, offsets[each]), widened(values[each]));
+    });
+}
+
 __device__ Complex<double> load_any(const view &array, long long offset)
 {
-    switch (array.type) {
-    case F64:
-        return at<double>(array, offset);
-    case C64:
-        return {at<Complex<float>>(array, offset).re, at<Complex<float>>(array, offset).im};
-    case C128:
-        return at<Complex<double>>(array, offset);
-    case F16:
-        return from_half(at<unsigned short>(array, offset));
-    case BF16:
-        return __uint_as_float(unsigned(at<unsigned short>(array, offset)) << 16);
-    case U8:
-        return at<unsigned char>(array, offset);
-    case I16:
-        return at<short>(array, offset);
-    case I32:
-        return at<int>(array, offset);
-    case I64:
-        return double(at<long long>(array, offset));
-    default:
-        return at<float>(array, offset);
-    }
+    Complex<double> value[1];
+    load_any(array, {offset}, value, 1);
+    return value[0];
 }
 
 __device__ void store_any(const view &array, long long offset, Complex<double> value)
 {
-    switch (array.type) {
-    case F64:
-        at<double>(array, offset) = value.re;
-        break;
-    case C64:
-        at<Complex<float>>(array, offset) = {float(value.re), float(value.im)};
-        break;
-    case C128:
-        at<Complex<double>>(array, offset) = value;
-        break;
-    case F16:
-        at<unsigned short>(array, offset) = to_half(value.re);
-        break;
-    case BF16:
-        at<unsigned short>(array, offset) = to_bfloat(value.re);
-        break;
-    case U8:
-        at<unsigned char>(array, offset) = to_integer(value.re, 0, 255);
-        break;
-    case I16:
-        at<short>(array, offset) = to_integer(value.re, -32768, 32767);
-        break;
-    case I32:
-        at<int>(array, offset) = to_integer(value.re, -2147483648LL, 2147483647);
-        break;
-    case I64:
-        at<long long>(array, offset) = isnan(value.re) ? 0 : __double2ll_rz(value.re);
-        break;
-    default:
-        at<float>(array, offset) = float(value.re);
-    }
+    store_any(array, {offset}, {value}, 1);
 }
 
 // Divides `index` by count and returns the remainder. A 64-bit division costs five of 32 bits.

@@ -3,27 +3,20 @@
 
 #include "builtin_common.cuh"
 
-template <class T> __device__ inline void assign(T &to, Complex<double> from)
-{
-    to = T(from.re);
-}
-
-template <class T> __device__ inline void assign(Complex<T> &to, Complex<double> from)
-{
-    to = {T(from.re), T(from.im)};
-}
-
 // Unless MIXED, every array holds T.
-template <class T, bool MIXED> __device__ inline T load(const view &array, long long offset)
+template <class T, bool MIXED>
+__device__ inline void load(const view &array, const long long (&offsets)[MAP_EACH],
+                            T (&values)[MAP_EACH], int used)
 {
-    T value;
-    if (!array.address)
-        assign(value, {array.real, array.imaginary});
-    else if (MIXED)
-        assign(value, load_any(array, offset));
-    else
-        value = at<T>(array, offset);
-    return value;
+    if (!array.address) {
+        FOR_EACH(each, MAP_EACH)
+            assign(values[each], {array.real, array.imaginary});
+    } else if constexpr (MIXED) {
+        load_any(array, offsets, values, used);
+    } else {
+        FOR_EACH(each, MAP_EACH)
+            values[each] = each < used ? at<T>(array, offsets[each]) : T(0);
+    }
 }
 
 // How blocks share the elements. Unless lines are short, no element needs a division of its own.
@@ -33,42 +26,42 @@ template <class T, bool MIXED, Sharing SHARING> __device__ inline void map_with(
 {
     const long long total =
         job.count[0] * (SHARING == ACROSS_LINES ? job.count[1] * job.count[2] : 1);
-    long long block = blockIdx.x, j = 0, k = 0;
+    long long block = blockIdx.x, j = 0, k = 0, x_j = 0;
     if (SHARING == BY_LINES) {
         k = block;
         block = take_digit(k, job.blocks_per_line);
         j = take_digit(k, job.count[1]);
     }
     const long long first = block * MAP_THREADS * MAP_EACH + threadIdx.x;
-    T x[MAP_EACH] = {}, y[MAP_EACH] = {};
-    long long places[MAP_EACH];
+    long long in_x[MAP_EACH], in_y[MAP_EACH], in_out[MAP_EACH];
     int used = 0;
     FOR_EACH(each, MAP_EACH) {
         long long i = first + each * MAP_THREADS;
-        if (i >= total)
-            continue;
+        used += i < total;
         if (SHARING == ACROSS_LINES) {
             k = i;
             i = take_digit(k, job.count[0]);
             j = take_digit(k, job.count[1]);
         }
-        long long x_j = SHARING != ONE_LINE && job.x_rows
-                            ? reinterpret_cast<const long long *>(job.x_rows)[j]
-                            : j;
-        x[each] =
-            load<T, MIXED>(job.x, i * job.x.step[0] + x_j * job.x.step[1] + k * job.x.step[2]);
-        y[each] = load<T, MIXED>(job.y, i * job.y.step[0] + j * job.y.step[1] + k * job.y.step[2]);
-        places[each] = i * job.out.step[0] + j * job.out.step[1] + k * job.out.step[2];
-        used++;
+        // A row is looked up once for a line. Past the job's end, j is still one of its lines.
+        if (SHARING == ACROSS_LINES || each == 0)
+            x_j = SHARING != ONE_LINE && job.x_rows
+                      ? reinterpret_cast<const long long *>(job.x_rows)[j]
+                      : j;
+        in_x[each] = i * job.x.step[0] + x_j * job.x.step[1] + k * job.x.step[2];
+        in_y[each] = i * job.y.step[0] + j * job.y.step[1] + k * job.y.step[2];
+        in_out[each] = i * job.out.step[0] + j * job.out.step[1] + k * job.out.step[2];
     }
+    T x[MAP_EACH], y[MAP_EACH];
+    load<T, MIXED>(job.x, in_x, x, used);
+    load<T, MIXED>(job.y, in_y, y, used);
     apply(job.function, x, y, used);
-    FOR_EACH(each, MAP_EACH) {
-        if (each >= used)
-            continue;
-        if (MIXED)
-            store_any(job.out, places[each], {creal(x[each]), cimag(x[each])});
-        else
-            at<T>(job.out, places[each]) = x[each];
+    if constexpr (MIXED) {
+        store_any(job.out, in_out, x, used);
+    } else {
+        FOR_EACH(each, MAP_EACH)
+            if (each < used)
+                at<T>(job.out, in_out[each]) = x[each];
     }
 }
 
