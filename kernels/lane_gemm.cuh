@@ -164,6 +164,7 @@ template <class T> ROUTINE void gemm(const lane_job &job)
 template <class T> ROUTINE void gemv(const lane_job &job)
 {
     using P = Packet<T>;
+    constexpr int LEAST_TEAM = 8; // as many threads as shared memory serves packets to at once
     const bool is_transposed = job.flags & LANE_TRANS_A;
     const int inputs = is_transposed ? job.m : job.n, outputs = is_transposed ? job.n : job.m;
     const int width = job.k, ld = job.a_step[1];
@@ -181,7 +182,7 @@ template <class T> ROUTINE void gemv(const lane_job &job)
                    array<Packet<T, 1>>(job.b) + i * job.b_step[0], i < inputs ? sizeof(T) : 0);
     panel(0, 0).template start_loading<true>(job);
     end_group_of_copies();
-    const int team_bits = 32 - __clz(max(outputs, int(WARP)) - 1),
+    const int team_bits = 32 - __clz(max(outputs, LEAST_TEAM) - 1),
               teams = LANE_THREADS >> team_bits;
     const int team = threadIdx.x >> team_bits, here = threadIdx.x - (team << team_bits);
     T *y = array<T>(job.c) + min(here, outputs - 1) * job.c_step[0];
@@ -232,7 +233,9 @@ template <class T> ROUTINE void gemv(const lane_job &job)
     __syncthreads();
     if (team || here >= outputs)
         return;
-    FOR_EACH(other, WARPS - 1)
-        sum += other + 1 < teams ? x[here + ((other + 1) << team_bits)] : 0;
+#pragma unroll 1
+    for (int first = 1; first < teams; first += WARPS)
+        FOR_EACH(other, WARPS)
+            sum += first + other < teams ? x[here + ((first + other) << team_bits)] : 0;
     *y = blend(alpha, sum, beta, old);
 }
