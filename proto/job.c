@@ -162,6 +162,8 @@ static bool measure_extent(struct operand *operand)
     int64_t last = 0, elements = 1;
     for (int axis = 0; axis < AXES; axis++) {
         int64_t reach;
+        if (operand->count[axis] == 1)
+            continue;
         if (ckd_mul(&elements, elements, operand->count[axis]) ||
             ckd_mul(&reach, operand->count[axis] - 1, llabs(operand->step[axis])) ||
             reach > MAX_INTEGER)

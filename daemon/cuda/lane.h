@@ -52,4 +52,9 @@ void lane_cut(struct lane_job *job, int slice_m, int slice_n);
 /* Takes the slices of a job of the same shape, if that changes no bit and little time. */
 void lane_cut_like(struct lane_job *job, const struct lane_job *other);
 
+/* lane_shapes.c */
+
+/* As lane_plan, but quick for a shape that has come lately. */
+bool lane_plan_as_before(struct lane_request *request, int on_host, bool may_cut);
+
 #endif

@@ -80,7 +80,7 @@ static bool finish(struct arrays arrays, struct lane_request *request)
     return (is_safe || bears_overlap) && take_array(arrays.a, &out->a, out->a_step) &&
            take_array(arrays.b, &out->b, out->b_step) &&
            take_array(arrays.c, &out->c, out->c_step) &&
-           lane_plan(request, on_host, is_safe || out->op != LANE_FFT);
+           lane_plan_as_before(request, on_host, is_safe || out->op != LANE_FFT);
 }
 
 static bool restate_product(const struct job *job, struct lane_request *request)

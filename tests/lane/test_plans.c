@@ -103,7 +103,7 @@ static void plan_for(int blocks, int crew_blocks, int workspace_kib, int double_
 
 static void on_a_large_card(void **)
 {
-    plan_for(12, 120, 223, 2);
+    plan_for(12, 120, 191, 2);
     plan_for(16, 172, 95, 64);
 }
 
@@ -114,9 +114,60 @@ static void on_a_small_card_or_a_part_of_one(void **)
     plan_for(5, 51, 44, 2);
 }
 
+/* Each job differs from the one before in one thing at most, besides its addresses. */
+static void a_remembered_plan_is_the_one_worked_out(void **)
+{
+    lane_setup = (struct lane_setup){12, 120, 191 << 10};
+    gpu.double_slowness = 2;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        struct lane_job job =
+            trial % 2 ? any_job() : (struct lane_job){.op = LANE_GEMV, .m = 4000, .n = 4000};
+        int on_host = 0;
+        bool may_cut = true;
+        for (int turn = 0; turn < 8; turn++) {
+            job.c = BASE * random_between(1, 99);
+            switch (random_between(0, 7)) {
+            case 0:
+                job.a = BASE + 8 * random_between(0, 3);
+                break;
+            case 1:
+                job.b = one_in(2) ? 0 : job.c + BASE;
+                break;
+            case 2:
+                job.a_step[one_in(2)] = (int)random_between(1, 4);
+                break;
+            case 3:
+                job.flags ^= PICK(LANE_DOUBLE, LANE_TRANS_A, LANE_CONTIGUOUS);
+                break;
+            case 4:
+                job.function = (unsigned char)PICK(FUNCTION_add, FUNCTION_exp);
+                break;
+            case 5:
+                on_host = (int)random_between(0, 7);
+                break;
+            case 6:
+                may_cut = !may_cut;
+                break;
+            default:
+                break;
+            }
+            struct lane_request fresh = {job}, remembered = {job};
+            bool is_taken = lane_plan(&fresh, on_host, may_cut);
+            assert_int_equal(lane_plan_as_before(&remembered, on_host, may_cut), is_taken);
+            if (!is_taken)
+                continue;
+            assert_memory_equal(&remembered.job, &fresh.job,
+                                offsetof(struct lane_job, follows_own));
+            assert_int_equal(remembered.coarse_m, fresh.coarse_m);
+            assert_int_equal(remembered.coarse_n, fresh.coarse_n);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(on_a_large_card),
-                                       cmocka_unit_test(on_a_small_card_or_a_part_of_one)};
+                                       cmocka_unit_test(on_a_small_card_or_a_part_of_one),
+                                       cmocka_unit_test(a_remembered_plan_is_the_one_worked_out)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
