@@ -9,6 +9,8 @@ enum {
     /* Beside long jobs. That leaves 128 of 132, and a product often has a power of two of tiles. */
     NARROWING = 3,
     NARROW_NS = 10000000,
+    /* The rest of a multiprocessor's memory is its cache, where loads in flight need room. */
+    MOST_SHARED_BYTES = 195 << 10,
     LIFETIME_NS = 500000,
     LINGER_NS = 200000,
     CREW_TURN_NS = 40000 /* while streams wait for its multiprocessors */
@@ -63,7 +65,9 @@ bool lane_open(CUmodule module, struct error *error)
         !DRIVER(error, cuMemAlloc_v2, &desk, sizeof(struct lane_desk)) ||
         !DRIVER(error, cuMemAlloc_v2, &stream_partials, sizeof(double[STREAMS][LANE_MOST_SLICES])))
         return false;
-    lane_setup.workspace_bytes = gpu.most_shared_bytes - fixed_bytes;
+    int shared_bytes =
+        gpu.most_shared_bytes < MOST_SHARED_BYTES ? gpu.most_shared_bytes : MOST_SHARED_BYTES;
+    lane_setup.workspace_bytes = shared_bytes - fixed_bytes;
     /* One launch that leaves at once loads the kernel, so that no client waits for that. */
     return DRIVER(error, cuFuncSetAttribute, kernel,
                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, lane_setup.workspace_bytes) &&

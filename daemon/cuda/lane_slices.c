@@ -9,11 +9,10 @@
 enum {
     /* Up to these, slicing would cost more than it saves. */
     WHOLE_NS = 2200,
-    WHOLE_GEMM_NS = 3500, /* also of any job on host memory */
     WHOLE_SUM_NS = 6000,
     SLICE_NS = 900,
-    HOST_SLICE_NS = 2400,         /* each pays for its own trips over the bus */
-    COARSE_HOST_SLICE_NS = 16000, /* in a crowd the bus is scarcer than time */
+    HOST_SLICE_NS = 1200,         /* each pays for its own trips over the bus */
+    COARSE_HOST_SLICE_NS = 30000, /* in a crowd the bus is scarcer than time */
     SLOWEST_TEAM_SLICE_NS = 3500,
     CREW_SLICE_NS = 2400, /* taking a slice costs the crew about as much */
     /* Past these three, a library call is faster. */
@@ -28,6 +27,7 @@ enum {
     GEMM_STEP_NS = 10,
     MAP_ROUND = 4096, /* elements that a block has in flight */
     MAP_ROUND_NS = 300,
+    COSTLY_PER_NS = 4,              /* elements, of a function such as exp */
     UNSHARED_HOST_BYTES = 64 << 10, /* a GEMM's slices each fetch their inputs over the bus */
     GEMV_PANEL_BYTES = 72 << 10,
     WIDEST_PANEL = 1024
@@ -114,9 +114,9 @@ static int64_t cost_ns(const struct lane_job *job, int on_host, int m, int n)
         /* A row that one thread reads alone comes slowly. */
         ns = fft_ns(job, area) * (m <= LANE_FFT_RADIX ? 3 : 1);
     } else if (job->op == LANE_MAP) {
-        ns = is_cheap(job->function) && (job->flags & LANE_CONTIGUOUS)
-                 ? divide_up(area, MAP_ROUND) * MAP_ROUND_NS
-                 : area * lane_element_bytes(job) / 32;
+        ns = !is_cheap(job->function)       ? area / COSTLY_PER_NS
+             : job->flags & LANE_CONTIGUOUS ? divide_up(area, MAP_ROUND) * MAP_ROUND_NS
+                                            : area * lane_element_bytes(job) / 32;
     } else if (job->op == LANE_LINES) {
         elements[2] = n;
         ns = n > LANE_THREADS ? NEVER_NS : area / 4;
@@ -263,9 +263,7 @@ bool lane_plan(struct lane_request *request, int on_host, bool may_cut)
     job->slice_m = job->m;
     job->slice_n = job->n;
     job->slices = job->slices_down = 1;
-    int whole_ns = lane_is_sum(job)                  ? WHOLE_SUM_NS
-                   : job->op == LANE_GEMM || on_host ? WHOLE_GEMM_NS
-                                                     : WHOLE_NS;
+    int whole_ns = lane_is_sum(job) ? WHOLE_SUM_NS : WHOLE_NS;
     int64_t ns = cost_ns(job, on_host, job->m, job->n);
     if (ns > whole_ns && !cut(job, on_host, may_cut))
         return false;

@@ -13,8 +13,7 @@ enum {
     /* A block gets this many before the next gets any, since joining two costs a round trip. */
     RUN_JOBS = 4,
     /* A newcomer may find these ahead of it on every block. */
-    TEAM_DEPTH = 16,
-    SLOW_TEAM_DEPTH = 8
+    TEAM_DEPTH = 16
 };
 
 static_assert((int)TEAM_DEPTH <= LANE_DEPTH, "a team's slices always find room");
@@ -122,7 +121,7 @@ static bool suits_a_team(const struct lane_job *job)
 static bool post_to_team(struct entry *entry, const struct lane_job *job)
 {
     for (int block = 0; block < job->slices; block++)
-        if (lane_load(block) >= (job->flags & LANE_SLOW ? SLOW_TEAM_DEPTH : TEAM_DEPTH))
+        if (lane_load(block) >= TEAM_DEPTH)
             return false;
     for (int block = 0; block < job->slices; block++) {
         struct lane_job slice = *job;
