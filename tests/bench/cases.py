@@ -32,7 +32,7 @@ from python_cases import builtin_cases, python_cases
 from runners import Workload
 
 # Measuring windows, in seconds
-TURN, BRIEF, STEADY, LONG = 0.01, 0.05, 0.1, 0.3
+TURN, BRIEF, STEADY, LONG = 0.003, 0.05, 0.1, 0.3
 
 TRANSPOSES = ["nn", "nt", "tn", "tt"]
 
@@ -321,6 +321,8 @@ def scaling_cases(on_gpu: bool) -> Iterator[Case]:
     job = latency(GEMM64, STEADY)
     many, few = (Trial(GPUD, measures.among_idle_clients(GEMM64, n, job)) for n in (1000, 10))
     yield Case("flat-clients-1000", "us", many, [few], at_least(0.9), peer_name="10 clients")
+    many, few = (Trial(GPUD, throughput(GEMM64, n, LONG)) for n in (1000, 10))
+    yield Case("flat-busy-1000", "jobs/s", many, [few], at_least(0.9), peer_name="10 clients")
     work = varied(GEMM64)
     many, few = (Trial(GPUD, measures.among_buffers(work, n, STEADY)) for n in (100_000, 100))
     yield Case("flat-buffers-100000", "us", many, [few], at_least(0.9), peer_name="100 buffers")
@@ -355,17 +357,16 @@ def drop_in_cases(random: Random) -> Iterator[Case]:
     for n in sorted({8, 16, 32, 64, 128, 256, 384, 512, 768, 1024, 2048, 4096, 8192, *odd}):
         # Bursts keep the clock's own cost out of the shortest calls.
         work = replace(square(n, "d", "own"), burst=max(1, 2**18 // n**3))
-        # In the same process: two processes differ by more than the target allows.
-        bypassed = replace(work, bypass=1)
-        job, direct = latency(work, STEADY), latency(bypassed, STEADY)
-        if n < 512:
-            job, direct = measures.in_turns(latency(work, TURN), latency(bypassed, TURN), 7)
-        ours = Trial(DROP_IN, measures.once_settled(job, work) if n == 8 else job)
+        seconds, rounds = (TURN, 31) if n < 512 else (STEADY, 1)
+        preloaded, direct = measures.with_and_without_preload(work, seconds, rounds)
+        ours = Trial(DROP_IN, measures.once_settled(preloaded, work) if n == 8 else preloaded)
+        job = latency(work, STEADY)
         if n < 8192:
             name, peers = f"dropin-openblas-{n}", [Trial(DROP_IN, direct, "bypassed: OpenBLAS")]
             yield Case(name, "us", ours, peers, at_least(1 / 1.05), Family("dropin-openblas"))
         if n >= 1024:
-            yield Case(f"dropin-dgemm-{n}", "us", ours, nvblas_trials(job, n), at_least(2))
+            peers = nvblas_trials(job, n)
+            yield Case(f"dropin-dgemm-{n}", "us", Trial(DROP_IN, job), peers, at_least(2))
     work = replace(draw_gemm(random, 1024, 3000), type="d", memory="own")
     job = latency(work, STEADY)
     peers = nvblas_trials(job, max(work.m, work.n, work.k))

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
 from statistics import median
 
 from runners import Figures, Team, Workload, combine
@@ -25,16 +24,30 @@ def latency(workload: Workload, seconds: float, work: float = 0) -> Measure:
     return measure
 
 
-def in_turns(first: Measure, second: Measure, rounds: int) -> tuple[Measure, Measure]:
-    """Each gives its median round. They alternate, so that a slow spell of the host hits both."""
-    results: list[list[Figures]] = []
+def with_and_without_preload(
+    workload: Workload, seconds: float, rounds: int
+) -> tuple[Measure, Measure]:
+    """Both from the round with the median ratio.
+
+    They alternate on the same arrays, since a slow spell of the host, or where the arrays lie,
+    changes a short call by more than the library does.
+    """
+    pairs: list[tuple[Figures, Figures]] = []
+
+    def once(team: Team, bypass: str) -> Figures:
+        team.ask([f"bypass {bypass}"])
+        [result] = team.run_prepared(1, seconds)
+        return {**result, "value": result["p50_us"]}
 
     def measure(which: int, team: Team) -> Figures:
-        while len(results) < rounds:
-            results.append([first(team), second(team)])
-        return sorted((pair[which] for pair in results), key=itemgetter("value"))[rounds // 2]
+        if not pairs:
+            team.prepare([workload])
+            timed = [(once(team, "yes"), once(team, "no")) for _ in range(rounds)]
+            team.ask(["finish"])
+            pairs.extend(sorted(timed, key=lambda pair: pair[0]["value"] / pair[1]["value"]))
+        return pairs[rounds // 2][which]
 
-    return partial(measure, 0), partial(measure, 1)
+    return partial(measure, 1), partial(measure, 0)
 
 
 def once_settled(inner: Measure, workload: Workload) -> Measure:

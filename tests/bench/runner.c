@@ -2,6 +2,7 @@
  * Times workloads on one side, as the driver commands on stdin. Each command gets a line of JSON.
  *   prepare SPEC           sets a workload up and runs it once
  *   run LEAD START END     warms up from LEAD and measures from START to END, in monotonic ns
+ *   bypass yes|no          has the workload go round a preloaded library, or through it again
  *   finish                 checks the result and frees the workload
  *   linger COUNT SPEC      opens connections that each run the workload once, and then stay idle
  */
@@ -105,6 +106,13 @@ static void prepare(char *description)
     printf("{\"first_result_ns\": %" PRId64 "}\n", first_result_ns);
 }
 
+static void bypass(const char *answer)
+{
+    workload_bypass(workload, *answer == 'y');
+    workload_refill(workload); /* so that one way's result cannot pass for the other's */
+    puts("{}");
+}
+
 static void finish(void)
 {
     workload_check(workload);
@@ -138,6 +146,8 @@ int main(void)
             prepare(rest);
         else if (!strcmp(line, "run") && workload)
             run(rest);
+        else if (!strcmp(line, "bypass") && workload)
+            bypass(rest);
         else if (!strcmp(line, "finish") && workload)
             finish();
         else if (!strcmp(line, "linger"))

@@ -46,7 +46,6 @@ class Workload:
     period_us: int = 0
     ballast: int = 0
     outputs: int = 1
-    bypass: int = 0
     reconnect: int = 0
     crowded: int = 0
 
@@ -127,8 +126,12 @@ class Team:
 
     def run(self, workloads: Sequence[Workload], seconds: float) -> list[Figures]:
         """Times the workloads over one window, each in its own process, and checks the results."""
-        count = len(workloads)
         self.prepare(workloads)
+        results = self.run_prepared(len(workloads), seconds)
+        self.ask(["finish"] * len(workloads))
+        return results
+
+    def run_prepared(self, count: int, seconds: float) -> list[Figures]:
         lead = time.monotonic() + 0.001 + count * 0.0002
         start = lead + seconds / 4
         moments = " ".join(str(int(moment * 1e9)) for moment in (lead, start, start + seconds))
@@ -136,7 +139,6 @@ class Team:
         time.sleep(max(0.0, start - time.monotonic()))
         server_cores = self.server_cores(start + seconds - time.monotonic())
         results = self.receive(count)
-        self.ask(["finish"] * count)
         rate = sum(result["rate"] for result in results)
         for result in results:
             result["cpu_us"] += server_cores * 1e6 / rate

@@ -59,8 +59,6 @@ static void set(struct spec *spec, const char *key, const char *value)
         spec->burst = number(value);
     } else if (!strcmp(key, "period_us")) {
         spec->period_us = number(value);
-    } else if (!strcmp(key, "bypass")) {
-        spec->call.bypass = number(value);
     } else if (!strcmp(key, "outputs")) {
         spec->outputs = number(value);
     } else if (!strcmp(key, "ballast")) {

@@ -162,6 +162,12 @@ void workload_refill(struct workload *workload)
     workload->jobs = 0;
 }
 
+void workload_bypass(struct workload *workload, bool bypass)
+{
+    for (int i = 0; i < workload->call_count; i++)
+        workload->calls[i].bypass = bypass;
+}
+
 void workload_run(struct workload *workload)
 {
     int outputs = workload->spec.outputs;

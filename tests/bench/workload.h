@@ -12,6 +12,9 @@ void workload_destroy(struct workload *workload);
 /* Gives the outputs their first contents again. */
 void workload_refill(struct workload *workload);
 
+/* Whether calls go round a preloaded library from now on. */
+void workload_bypass(struct workload *workload, bool bypass);
+
 /* Submits the job, or a burst of them, and waits. */
 void workload_run(struct workload *workload);
 
