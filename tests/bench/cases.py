@@ -348,7 +348,7 @@ def nvblas_trials(job: Measure, side: int) -> list[Trial]:
     return [
         Trial(nvblas(tile, autopin), job, f"tile {tile}, autopin {autopin}")
         for tile, autopin in product([1024, 2048, 4096], [False, True])
-        if side // 4 <= tile <= side
+        if side // 4 <= tile < 2 * side
     ]
 
 
@@ -367,10 +367,18 @@ def drop_in_cases(random: Random) -> Iterator[Case]:
         if n >= 1024:
             peers = nvblas_trials(job, n)
             yield Case(f"dropin-dgemm-{n}", "us", Trial(DROP_IN, job), peers, at_least(2))
-    work = replace(draw_gemm(random, 1024, 3000), type="d", memory="own")
-    job = latency(work, STEADY)
-    peers = nvblas_trials(job, max(work.m, work.n, work.k))
-    yield Case(f"dropin-{describe(work)}", "us", Trial(DROP_IN, job), peers, at_least(2))
+    shape = draw_gemm(random, 1024, 2048)
+    for drawn in (
+        replace(draw_gemm(random, 1024, 3000), type="d"),
+        shape,
+        Workload("symm", "d", m=shape.m, n=shape.n),
+        Workload("syrk", "d", m=shape.n, k=shape.k),
+        Workload("trsm", "d", m=shape.k, n=shape.m),
+    ):
+        job = latency(replace(drawn, memory="own"), STEADY)
+        ours, peers = Trial(DROP_IN, job), nvblas_trials(job, max(drawn.m, drawn.n, drawn.k))
+        name = f"dropin-level3-{describe(drawn)}"
+        yield Case(name, "us", ours, peers, at_least(2), Family("dropin-level3"))
 
 
 def kernel_cases() -> Iterator[Case]:
