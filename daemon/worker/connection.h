@@ -128,6 +128,7 @@ void reply_send(struct connection *connection, const struct flight *flight);
 void connection_activate(struct connection *connection);
 /* Moves every active connection on as far as it can go. False when none moved. */
 bool connections_advance(void);
+/* With those that wait in line. */
 size_t connections_active(void);
 bool connections_have_work(void);
 /* False when there is something to do after all. */
@@ -149,7 +150,9 @@ bool line_admits(const struct call *call, enum line line);
 bool line_lets_go_long(const struct connection *connection);
 void line_join(const struct call *call, enum line line);
 void line_leave(struct connection *connection);
-bool line_is_turn_of(const struct connection *connection);
+/* The connection that may leave the line and try again, or null. */
+struct connection *line_whose_turn(enum line line);
+size_t lines_waiting(void);
 
 /* room.c */
 /* True when it has blocked the connection, which it does once for an alloc. */

@@ -9,6 +9,7 @@
 
 static struct connection *lines[LINE_COUNT];
 static uint64_t rounds[LINE_COUNT];
+static size_t waiting;
 
 static struct share {
     int connections;
@@ -88,6 +89,7 @@ void line_join(const struct call *call, enum line line)
     counter_set(&connection->counters->queued, 1);
     connection->line = line;
     connection->blocker = BY_LINE;
+    waiting++;
 }
 
 void line_leave(struct connection *connection)
@@ -97,16 +99,18 @@ void line_leave(struct connection *connection)
     DL_DELETE2(lines[connection->line], connection, prev_in_line, next_in_line);
     counter_set(&connection->counters->queued, 0);
     connection->blocker = NOT_BLOCKED;
+    waiting--;
 }
 
-bool line_is_turn_of(const struct connection *connection)
+struct connection *line_whose_turn(enum line line)
 {
-    enum line line = connection->line;
-    const struct connection *first = lines[line];
-    if ((line != LONG_LINE && connection != first) || !has_room(line) ||
-        !is_entitled(connection, line))
-        return false;
-    while (!is_entitled(first, line))
+    struct connection *first = lines[line] && has_room(line) ? lines[line] : nullptr;
+    while (first && !is_entitled(first, line))
         first = first->next_in_line;
-    return connection == first;
+    return first;
+}
+
+size_t lines_waiting(void)
+{
+    return waiting;
 }

@@ -22,9 +22,17 @@ constexpr double MOST_WORK_IN_FLIGHT = 10 * LONG_WORK;
 
 enum outcome { STARTED, BLOCKED };
 
-static struct connection *active;
+static struct connection *active; /* not those in line: every job would pay to look at them all */
 static size_t active_count, flights;
 static char ring_copy[RING_MESSAGE_BYTES]; /* of the message that is being started */
+
+static void enlist(struct connection *connection)
+{
+    if (!connection->is_active)
+        DL_APPEND2(active, connection, prev_active, next_active);
+    active_count += !connection->is_active;
+    connection->is_active = true;
+}
 
 void connection_activate(struct connection *connection)
 {
@@ -34,10 +42,7 @@ void connection_activate(struct connection *connection)
         connection->ring_is_awake = true;
         ring_wake_up(connection->ring);
     }
-    if (!connection->is_active)
-        DL_APPEND2(active, connection, prev_active, next_active);
-    active_count += !connection->is_active;
-    connection->is_active = true;
+    enlist(connection);
 }
 
 static void deactivate(struct connection *connection)
@@ -50,7 +55,7 @@ static void deactivate(struct connection *connection)
 
 size_t connections_active(void)
 {
-    return active_count;
+    return active_count + lines_waiting();
 }
 
 bool connections_have_work(void)
@@ -144,7 +149,7 @@ static bool retire(struct connection *connection)
 
 static bool is_alone(void)
 {
-    return active_count == 1;
+    return connections_active() == 1;
 }
 
 static enum outcome await_own_work(struct connection *connection)
@@ -403,7 +408,8 @@ static bool can_start(const struct connection *connection)
 static bool start_next(struct connection *connection)
 {
     static struct call call;
-    call.was_first_in_line = connection->blocker == BY_LINE && line_is_turn_of(connection);
+    call.was_first_in_line =
+        connection->blocker == BY_LINE && connection == line_whose_turn(connection->line);
     if (call.was_first_in_line)
         line_leave(connection);
     if (!can_start(connection))
@@ -452,7 +458,7 @@ static void rest(struct connection *connection)
             line_leave(connection);
         deactivate(connection);
         connection_destroy(connection);
-    } else if (connection->blocker != BY_LINE && !connection->needs_attention &&
+    } else if (!connection->needs_attention &&
                (!can_start(connection) || (!connection->pieces && !connection->may_have_input &&
                                            let_ring_sleep(connection)))) {
         deactivate(connection);
@@ -476,9 +482,24 @@ static bool advance(struct connection *connection)
     else if (connection->flight_count && connection->is_over && worker.is_private)
         connection_depart(connection);
     else if (!connection->flight_count &&
-             (connection->is_over || !connection->ring_is_awake ||
+             (connection->is_over || connection->blocker == BY_LINE || !connection->ring_is_awake ||
               worker.now_ns > connection->last_message_ns + RING_AWAKE_NS))
         rest(connection);
+    return moved;
+}
+
+static bool serve_line(enum line line)
+{
+    bool moved = false;
+    struct connection *first;
+    /* Bounded, since those whose jobs fail at once may keep joining it again. */
+    for (size_t left = lines_waiting(); left && (first = line_whose_turn(line)); left--) {
+        size_t waiting = lines_waiting();
+        enlist(first);
+        if (!advance(first) && lines_waiting() == waiting)
+            break;
+        moved = true;
+    }
     return moved;
 }
 
@@ -491,6 +512,8 @@ bool connections_advance(void)
             ring_prefetch(next->ring, next->ring_position);
         moved |= advance(connection);
     }
+    for (enum line line = 0; line < LINE_COUNT && lines_waiting(); line++)
+        moved |= serve_line(line);
     return moved;
 }
 
