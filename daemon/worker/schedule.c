@@ -405,11 +405,10 @@ static bool can_start(const struct connection *connection)
     return !connection->blocker && !connection->is_held && connection->flight_count < RUNNER_DEPTH;
 }
 
-static bool start_next(struct connection *connection)
+static bool start_next(struct connection *connection, bool is_first_in_line)
 {
     static struct call call;
-    call.was_first_in_line =
-        connection->blocker == BY_LINE && connection == line_whose_turn(connection->line);
+    call.was_first_in_line = is_first_in_line;
     if (call.was_first_in_line)
         line_leave(connection);
     if (!can_start(connection))
@@ -465,13 +464,13 @@ static void rest(struct connection *connection)
     }
 }
 
-static bool advance(struct connection *connection)
+static bool advance(struct connection *connection, bool is_first_in_line)
 {
     bool moved = connection->flight_count && retire(connection);
     for (int i = 0; i < MESSAGES_PER_TURN; i++) {
         if (connection->needs_attention)
             attend(connection);
-        if (!start_next(connection))
+        if (!start_next(connection, is_first_in_line && i == 0))
             break;
         moved = true;
     }
@@ -496,7 +495,7 @@ static bool serve_line(enum line line)
     for (size_t left = lines_waiting(); left && (first = line_whose_turn(line)); left--) {
         size_t waiting = lines_waiting();
         enlist(first);
-        if (!advance(first) && lines_waiting() == waiting)
+        if (!advance(first, true) && lines_waiting() == waiting)
             break;
         moved = true;
     }
@@ -510,7 +509,7 @@ bool connections_advance(void)
     DL_FOREACH_SAFE2(active, connection, next, next_active) {
         if (next && next->ring)
             ring_prefetch(next->ring, next->ring_position);
-        moved |= advance(connection);
+        moved |= advance(connection, false);
     }
     for (enum line line = 0; line < LINE_COUNT && lines_waiting(); line++)
         moved |= serve_line(line);
