@@ -2,7 +2,7 @@
  * Times workloads on one side, as the driver commands on stdin. Each command gets a line of JSON.
  *   prepare SPEC           sets a workload up and runs it once
  *   run LEAD START END     warms up from LEAD and measures from START to END, in monotonic ns
- *   bypass yes|no          has the workload go round a preloaded library, or through it again
+ *   bypass yes|no          checks the result, and then goes round a preloaded library or through it
  *   finish                 checks the result and frees the workload
  *   linger COUNT SPEC      opens connections that each run the workload once, and then stay idle
  */
@@ -108,6 +108,7 @@ static void prepare(char *description)
 
 static void bypass(const char *answer)
 {
+    workload_check(workload);
     workload_bypass(workload, *answer == 'y');
     workload_refill(workload); /* so that one way's result cannot pass for the other's */
     puts("{}");
