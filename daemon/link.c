@@ -9,10 +9,12 @@
 
 enum { LEAST_ROOM = 4096, KEPT_BYTES = 256 << 10, UNPAID_BYTES = 64 << 10, HANG_UP_CHECK_MS = 250 };
 
+/* A read lasts while its peer keeps writing, and libuv makes 32 before it turns to other links. */
+enum { MOST_READ_BYTES = 64 << 10 };
+
 struct queued_write {
     uv_write_t request;
-    char *data;
-    size_t held_bytes;
+    struct loan loan;
 };
 
 /* libuv reports a hang-up only to a reader, so links that have stopped reading are polled. */
@@ -103,13 +105,25 @@ static void start_polling(struct link *link)
         uv_timer_start(&hang_up_timer, poll_paused_links, HANG_UP_CHECK_MS, HANG_UP_CHECK_MS);
 }
 
+static void replace_input(struct link *link, char *input, size_t bytes)
+{
+    link->input = input;
+    link->start = 0;
+    link->end = link->capacity = bytes;
+    link->fresh = bytes;
+    settle_up(link);
+}
+
+static void drop_input(struct link *link)
+{
+    free(link->input);
+    replace_input(link, nullptr, 0);
+}
+
 static void closed(uv_handle_t *handle)
 {
     struct link *link = CONTAINER(handle, struct link, pipe);
-    free(link->input);
-    link->input = nullptr;
-    link->capacity = 0;
-    settle_up(link);
+    drop_input(link);
     if (link->on_closed)
         link->on_closed(link);
 }
@@ -151,9 +165,12 @@ static bool make_room(struct link *link, size_t room)
 static void offer_room(uv_handle_t *handle, [[maybe_unused]] size_t suggested, uv_buf_t *buffer)
 {
     struct link *link = CONTAINER(handle, struct link, pipe);
-    *buffer = make_room(link, LEAST_ROOM)
-                  ? uv_buf_init(link->input + link->end, (unsigned)(link->capacity - link->end))
-                  : uv_buf_init(nullptr, 0);
+    *buffer = uv_buf_init(nullptr, 0);
+    if (!make_room(link, LEAST_ROOM))
+        return;
+    size_t room = link->capacity - link->end;
+    *buffer = uv_buf_init(link->input + link->end,
+                          room < MOST_READ_BYTES ? (unsigned)room : MOST_READ_BYTES);
 }
 
 static void received(uv_stream_t *stream, ssize_t bytes, const uv_buf_t *)
@@ -215,21 +232,31 @@ void link_consume(struct link *link, size_t bytes)
         return;
     link->start = link->end = 0;
     link->fresh = false;
-    if (link->capacity > KEPT_BYTES) {
-        free(link->input);
-        link->input = nullptr;
-        link->capacity = 0;
-        settle_up(link);
-    }
+    if (link->capacity > KEPT_BYTES)
+        drop_input(link);
+}
+
+char *link_consume_and_keep(struct link *link, size_t bytes, size_t *block_bytes)
+{
+    char *block = link->input;
+    size_t rest_bytes = link_unread(link) - bytes;
+    char *rest = rest_bytes ? malloc(rest_bytes) : nullptr;
+    if (rest)
+        memcpy(rest, block + link->start + bytes, rest_bytes);
+    else if (rest_bytes)
+        return nullptr;
+    *block_bytes = link->capacity;
+    replace_input(link, rest, rest_bytes);
+    return block;
 }
 
 static void written(uv_write_t *request, int status)
 {
     struct link *link = CONTAINER(request->handle, struct link, pipe);
     struct queued_write *queued = CONTAINER(request, struct queued_write, request);
-    link->unsent -= queued->held_bytes;
+    link->unsent -= sizeof *queued + queued->loan.bytes;
     settle_up(link);
-    free(queued->data);
+    queued->loan.release(queued->loan.owner);
     free(queued);
     if (uv_is_closing((uv_handle_t *)&link->pipe))
         return;
@@ -237,24 +264,30 @@ static void written(uv_write_t *request, int status)
     link->on_change(link);
 }
 
-static bool queue_rest(struct link *link, struct writer *writer, size_t sent)
+static bool queue(struct link *link, const uv_buf_t *parts, size_t count, struct loan loan)
 {
     struct error unsendable;
-    size_t held_bytes = sizeof(struct queued_write) + writer->buffer.alloc;
+    size_t held_bytes = sizeof(struct queued_write) + loan.bytes;
     if (!pay_for(link, link->capacity + link->unsent + held_bytes, &unsendable))
         return false;
     struct queued_write *queued = malloc(sizeof *queued);
     if (!queued)
         return false;
-    uv_buf_t rest = uv_buf_init(writer->buffer.data + sent, (unsigned)(writer->buffer.size - sent));
-    if (uv_write(&queued->request, (uv_stream_t *)&link->pipe, &rest, 1, written)) {
+    if (uv_write(&queued->request, (uv_stream_t *)&link->pipe, parts, (unsigned)count, written)) {
         free(queued);
         return false;
     }
-    queued->held_bytes = held_bytes;
-    link->unsent += queued->held_bytes;
-    queued->data = msgpack_sbuffer_release(&writer->buffer);
+    queued->loan = loan;
+    link->unsent += held_bytes;
     return true;
+}
+
+void link_send_in_place(struct link *link, const uv_buf_t *parts, size_t count, struct loan loan)
+{
+    if (!link->broken && queue(link, parts, count, loan))
+        return;
+    link->broken = true;
+    loan.release(loan.owner);
 }
 
 void link_send(struct link *link, struct writer *writer)
@@ -267,8 +300,14 @@ void link_send(struct link *link, struct writer *writer)
     int sent = uv_try_write((uv_stream_t *)&link->pipe, &all, 1);
     if (sent == UV_EAGAIN)
         sent = 0;
-    if (sent < 0 || ((size_t)sent < all.len && !queue_rest(link, writer, (size_t)sent)))
+    if (sent < 0) {
         link->broken = true;
+    } else if ((size_t)sent < all.len) {
+        uv_buf_t rest = uv_buf_init(all.base + sent, (unsigned)(all.len - (size_t)sent));
+        struct loan loan = {all.base, writer->buffer.alloc, free};
+        msgpack_sbuffer_init(&writer->buffer);
+        link_send_in_place(link, &rest, 1, loan);
+    }
 }
 
 void link_send_error(struct link *link, const struct message *message, const struct error *error)

@@ -40,6 +40,11 @@ bool link_preload(struct link *link, const char *data, size_t bytes);
 /* Reads the first message, as wire_read does. It stays there until link_consume. */
 ptrdiff_t link_peek(struct link *link, struct message *message, struct error *error);
 void link_consume(struct link *link, size_t bytes);
+/*
+ * Also hands over the block that the message lies in, for the caller to pay for and free. Null,
+ * with nothing consumed, when there is no memory.
+ */
+char *link_consume_and_keep(struct link *link, size_t bytes, size_t *block_bytes);
 
 static inline size_t link_unread(const struct link *link)
 {
@@ -54,6 +59,15 @@ static inline size_t link_unsent(const struct link *link)
 
 /* Sends what is in the writer. A failure breaks the link. */
 void link_send(struct link *link, struct writer *writer);
+
+/* Memory that a link pays for while it sends from it, and then releases, even after a failure. */
+struct loan {
+    void *owner;
+    size_t bytes;
+    void (*release)(void *owner);
+};
+
+void link_send_in_place(struct link *link, const uv_buf_t *parts, size_t count, struct loan loan);
 
 /* Answers a request with the error. Anything else can only be told that the link is closing. */
 void link_send_error(struct link *link, const struct message *message, const struct error *error);

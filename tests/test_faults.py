@@ -5,7 +5,9 @@ import itertools
 import mmap
 
 import numpy as np
-from harness import FAULTY_GPUD, RefusedError, eventually, floats, request
+from harness import FAULTY_GPUD, MIB, RefusedError, eventually, floats, request
+
+PADDING = bytes(2 * MIB)  # makes an operand stay in its message
 
 
 def session(client, length):
@@ -32,6 +34,7 @@ def session(client, length):
     assert call("sreduce", "sum", 1, 1, 2, x, 1, 1, None, 1) == [floats(4)]
     assert call("sgather", 1, 1, 2, x, 1, bytes(8), None, 1) == [floats(3)]
     assert call("stopk", 1, 2, 1, x, 2, None, None)[0] == floats(3)
+    assert call("sscal", 1, 2, floats(3) + PADDING, 1) == [floats(6) + PADDING]
     assert call("status")["devices"]
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import msgpack
 import numpy as np
@@ -88,6 +89,28 @@ def test_large_inline_data_as_the_first_message(client):
     x = np.arange(6 << 20, dtype=np.float32)
     (y,) = client.call("sscal", x.size, 2, x.tobytes(), 1)
     assert np.array_equal(np.frombuffer(y, np.float32), 2 * x)
+
+
+@pytest.mark.parametrize("number", [1, 200, 1000, 100_000])  # each moves the operands' alignment
+def test_large_inline_operands_among_other_messages(client, number):
+    n = 400_001
+    x, y = np.arange(2 * n, dtype=np.float64).reshape(2, n)
+    gapped = np.stack([x, np.zeros(n)], 1).tobytes()[:-8]
+    exchanges = [
+        (["dswap", n, x.tobytes(), 1, y.tobytes(), 1], [y.tobytes(), x.tobytes()]),
+        (["sswap", 4, A, 1, B, 1], [B, A]),
+        (["dcopy", n, x.tobytes(), 1, None, 2], [gapped]),
+        (["dcopy", n, x.tobytes(), 1, bytes(16 * n), 2], [gapped + bytes(8)]),
+        (["dfill", n, 0, None, 1], [bytes(8 * n)]),
+        (["dasum", n, x.tobytes(), 1, None], [x.sum().tobytes()]),
+        (["dcopy", 1, x.tobytes(), 1, bytes(8), 1], [bytes(8)]),
+    ]
+    requests = b"".join(request(number, *call) for call, _ in exchanges)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(client.send, notification("dscal", n, 2, x.tobytes(), 1) + requests)
+        for call, outputs in exchanges:
+            is_right = client.receive() == [1, number, None, outputs]
+            assert is_right, call[0]
 
 
 def test_buffers_and_notifications(client):

@@ -187,6 +187,19 @@ def test_unfinished_messages_count(start_daemon):
     eventually(lambda: held(daemon, "pinned_memory") == 0)
 
 
+def test_a_large_inline_operand_is_held_once_until_its_reply_is_read(start_daemon):
+    daemon = start_daemon(config="[limits]\npinned_memory = 50M")
+    job = ["sscal", 6 * MIB, 2, bytes(24 * MIB), 1]
+    client = daemon.connect()
+    client.call(*job)
+    eventually(lambda: held(daemon, "pinned_memory") == 0)
+    client.send(request(1, *job))
+    assert client.receive_bytes()
+    assert held(daemon, "pinned_memory") > 23 * MIB
+    daemon.close_clients()
+    eventually(lambda: held(daemon, "pinned_memory") == 0)
+
+
 def test_descriptors_do_not_pile_up_for_a_client_that_never_reads(start_daemon):
     daemon = start_daemon()
     client = daemon.connect()

@@ -103,7 +103,7 @@ struct call {
     bool was_first_in_line; /* and has left it to try again */
     struct repeat *repeat;  /* where to remember it, if it is short and came by the ring */
     struct message message;
-    size_t message_bytes;
+    size_t message_bytes; /* that have yet to be consumed */
     struct task task;
     struct flight flight;
     struct error error;
@@ -179,8 +179,8 @@ struct buffer *decode_reference(struct call *call, msgpack_object reference, con
 /* inline_operands.c */
 
 bool inline_operands_present(const struct call *call);
-/* Copies a job's inline operands out of the message, and arranges for the reply. */
-bool inline_operands_copy(struct call *call);
+/* Keeps a job's inline operands for as long as it runs, and arranges for the reply. */
+bool inline_operands_keep(struct call *call);
 
 /* control.c */
 

@@ -1,19 +1,24 @@
-/* Operands that travel inside messages: copied out for the job, and sent back in its reply. */
+/* Operands that travel inside messages: kept for the job, and sent back in its reply. */
 #include "daemon/worker/connection.h"
 #include "proto/column_major.h"
 
 #include <stdlib.h>
 
-enum { ALIGNMENT = 16, REPLY_OVERHEAD = 256 };
+enum {
+    ALIGNMENT = 16,
+    REPLY_OVERHEAD = 256,
+    /* The loop copies no more in or out, since every other connection would wait for it. */
+    MOST_COPIED_BYTES = TRAY_BYTES
+};
+static_assert((int)RING_MESSAGE_BYTES < (int)MOST_COPIED_BYTES, "longer messages lie in a link");
 
 struct parcel {
-    size_t bytes;
-    size_t output_count;
-    struct {
-        const char *data;
-        size_t bytes;
-    } outputs[SLOT_COUNT];
-    char *data; /* the runner's tray, or else `own` */
+    size_t bytes; /* that are paid for */
+    size_t output_count, output_bytes;
+    uv_buf_t outputs[SLOT_COUNT];
+    char framing[REPLY_OVERHEAD]; /* what comes before each output that is sent in place */
+    char *message;                /* null, or the block in which the given operands stay */
+    char *data;                   /* for the rest: the runner's tray, or else `own` */
     alignas(ALIGNMENT) char own[];
 };
 
@@ -41,19 +46,47 @@ static size_t aligned(size_t bytes)
     return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
+static void free_parcel(void *parcel)
+{
+    free(((struct parcel *)parcel)->message);
+    free(parcel);
+}
+
+/* The writer holds the start of the reply. */
+static void send_in_place(struct link *link, struct writer *writer, struct parcel *parcel)
+{
+    uv_buf_t parts[2 * SLOT_COUNT];
+    size_t count = 0, framed = 0;
+    for (size_t i = 0; i < parcel->output_count; i++, framed = writer->buffer.size) {
+        msgpack_pack_bin(&writer->packer, parcel->outputs[i].len);
+        parts[count++] =
+            uv_buf_init(parcel->framing + framed, (unsigned)(writer->buffer.size - framed));
+        parts[count++] = parcel->outputs[i];
+    }
+    if (writer->failed)
+        link->broken = true;
+    else
+        memcpy(parcel->framing, writer->buffer.data, framed);
+    link_send_in_place(link, parts, count, (struct loan){parcel, parcel->bytes, free_parcel});
+}
+
 static bool send_outputs(struct connection *connection, const struct flight *flight, bool ran,
                          struct error *)
 {
     struct parcel *parcel = flight->payload;
+    account_give(connection->link.payer, PINNED_MEMORY, parcel->bytes);
     if (ran && flight->is_request) {
         msgpack_packer *packer = reply_begin(flight);
         msgpack_pack_array(packer, parcel->output_count);
+        if (parcel->output_bytes > MOST_COPIED_BYTES) {
+            send_in_place(&connection->link, link_writer(), parcel);
+            return true;
+        }
         for (size_t i = 0; i < parcel->output_count; i++)
-            msgpack_pack_bin_with_body(packer, parcel->outputs[i].data, parcel->outputs[i].bytes);
+            msgpack_pack_bin_with_body(packer, parcel->outputs[i].base, parcel->outputs[i].len);
         reply_send(connection, flight);
     }
-    account_give(connection->link.payer, PINNED_MEMORY, parcel->bytes);
-    free(parcel);
+    free_parcel(parcel);
     return true;
 }
 
@@ -70,40 +103,63 @@ bool inline_operands_present(const struct call *call)
     return false;
 }
 
+/* Takes the message from its link, which had paid for it. */
+static bool keep_message(struct call *call, struct parcel *parcel)
+{
+    struct link *link = &call->connection->link;
+    size_t bytes;
+    parcel->message = link_consume_and_keep(link, call->message_bytes, &bytes);
+    if (!parcel->message)
+        return fail(&call->error, GPUC_E_NO_MEMORY, "%s: no room to keep its message",
+                    job_name(&call->task.job));
+    call->message_bytes = 0;
+    if (!account_take(link->payer, PINNED_MEMORY, bytes, &call->error))
+        return false;
+    parcel->bytes += bytes;
+    return true;
+}
+
 static struct parcel *new_parcel(struct call *call, char *tray)
 {
     const struct job *job = &call->task.job;
-    size_t bytes = 0, reply_bytes = REPLY_OVERHEAD;
+    size_t bytes = 0, given = 0, output_bytes = 0;
     for (int i = 0; i < job->op->param_count; i++) {
         const struct param *param = &job->op->params[i];
         const msgpack_object *object = &call->message.params.ptr[i];
         if (param->kind != P_OPERAND || !is_inline(param, object, &job->operands[param->index]))
             continue;
         bytes += aligned(kept_bytes(object, &job->operands[param->index]));
-        reply_bytes +=
+        given += aligned(given_bytes(object));
+        output_bytes +=
             param->access & WRITES ? kept_bytes(object, &job->operands[param->index]) : 0;
     }
-    if (reply_bytes > WIRE_MESSAGE_BYTES) {
+    if (REPLY_OVERHEAD + output_bytes > WIRE_MESSAGE_BYTES) {
         error_set(&call->error, GPUC_E_LIMIT, "%s: the reply would pass %d MiB: use a buffer",
                   job_name(job), WIRE_MESSAGE_BYTES >> 20);
         return nullptr;
     }
+    bool fits_tray = tray && bytes <= TRAY_BYTES, stay_in_message = given > MOST_COPIED_BYTES;
+    bytes -= stay_in_message ? given : 0;
     struct account *payer = call->connection->link.payer;
     if (!account_take(payer, PINNED_MEMORY, bytes, &call->error))
         return nullptr;
-    bool fits_tray = tray && bytes <= TRAY_BYTES;
-    struct parcel *parcel = malloc(sizeof *parcel + (fits_tray ? 0 : bytes));
+    struct parcel *parcel = calloc(1, sizeof *parcel + (fits_tray ? 0 : bytes));
     if (parcel) {
-        *parcel = (struct parcel){bytes, .data = fits_tray ? tray : parcel->own};
-        return parcel;
+        parcel->bytes = bytes;
+        parcel->output_bytes = output_bytes;
+        parcel->data = fits_tray ? tray : parcel->own;
+        if (!stay_in_message || keep_message(call, parcel))
+            return parcel;
+        free_parcel(parcel);
+    } else {
+        error_set(&call->error, GPUC_E_NO_MEMORY, "%s: no room for %zu bytes of inline operands",
+                  job_name(job), bytes);
     }
     account_give(payer, PINNED_MEMORY, bytes);
-    error_set(&call->error, GPUC_E_NO_MEMORY, "%s: no room for %zu bytes of inline operands",
-              job_name(job), bytes);
     return nullptr;
 }
 
-bool inline_operands_copy(struct call *call)
+bool inline_operands_keep(struct call *call)
 {
     struct job *job = &call->task.job;
     /* A job in pieces has no runner yet, and gives each one up. */
@@ -121,18 +177,19 @@ bool inline_operands_copy(struct call *call)
             continue;
         struct operand *operand = &job->operands[param->index];
         size_t bytes = kept_bytes(object, operand);
-        if (given_bytes(object))
-            memcpy(next, object->via.bin.ptr, bytes);
-        else
-            memset(next, 0, bytes);
-        if (param->access & WRITES) {
-            parcel->outputs[parcel->output_count].data = next;
-            parcel->outputs[parcel->output_count++].bytes = bytes;
-        }
-        operand->address = is_on_tray ? tray.address + (next - tray.host) : next;
+        /* Not aligned, but the executor only copies to and from what is WITH_USER. */
+        bool stays = parcel->message && given_bytes(object);
+        char *data = stays ? (char *)object->via.bin.ptr : next;
+        next += stays ? 0 : aligned(bytes);
+        if (!stays && given_bytes(object))
+            memcpy(data, object->via.bin.ptr, bytes);
+        else if (is_on_tray)
+            memset(data, 0, bytes);
+        if (param->access & WRITES)
+            parcel->outputs[parcel->output_count++] = uv_buf_init(data, (unsigned)bytes);
+        operand->address = is_on_tray ? tray.address + (data - tray.host) : data;
         if (is_on_tray && operand->place == WITH_USER)
             operand->place = ON_HOST;
-        next += aligned(bytes);
     }
     job_to_column_major(job);
     call->task.is_lane_job = is_on_tray && worker.backend->lane_takes(job, &call->task.for_lane);

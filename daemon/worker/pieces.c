@@ -98,7 +98,7 @@ static bool out_of_memory(struct error *error)
 bool pieces_begin(struct call *call)
 {
     struct connection *connection = call->connection;
-    if (inline_operands_present(call) && !inline_operands_copy(call))
+    if (inline_operands_present(call) && !inline_operands_keep(call))
         return false;
     struct pieces *pieces = calloc(1, sizeof *pieces);
     call->flight.payload = call->task.payload;

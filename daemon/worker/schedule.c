@@ -284,9 +284,9 @@ static enum outcome start_job(struct call *call)
         if (pieces_are_needed(job))
             return start_in_pieces(call);
         call->flight.work = (float)job_work(job);
-        call->flight.is_barrier = true; /* so that a connection holds one such copy at a time */
+        call->flight.is_barrier = true; /* so that a connection holds one such job at a time */
         return connection->flight_count ? await_own_work(connection)
-                                        : post_to_runner(call, inline_operands_copy);
+                                        : post_to_runner(call, inline_operands_keep);
     }
     job_to_column_major(job);
     struct lane_request for_lane;
@@ -395,7 +395,7 @@ static bool start_from_socket(struct call *call)
             return false;
         worker.last_socket_ns = worker.now_ns;
     }
-    link_consume(&connection->link, (size_t)length);
+    link_consume(&connection->link, call->message_bytes);
     connection->has_begun = connection->needs_attention = true;
     return true;
 }

@@ -338,6 +338,7 @@ def transport_cases() -> Iterator[Case]:
 
 def socket_cases(random: Random) -> Iterator[Case]:
     inline = [GEMM64, draw_gemm(random, 200, 600), Workload("fft", "c", n=1024)]
+    inline.append(draw_gemm(random, 1000, 2000))
     for work in [GEMM64, *(replace(work, memory="own") for work in inline)]:
         name = f"socket-{describe(work)}" + ("-inline" if work.memory == "own" else "")
         case = alone(name, work, None, Family("socket"))
