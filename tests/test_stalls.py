@@ -3,17 +3,18 @@
 import fcntl
 import os
 import pwd
+import select
 import socket
 
 import pytest
-from harness import FAULTY_GPUD, eventually, has_ended, request, witnessed
+from harness import FAULTY_GPUD, MIB, eventually, has_ended, request, witnessed
 
 STUCK_LENGTH, LITTERING_LENGTH = 13, 14
 
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    """Lookups of users, and the cache of compiled code, hang while this file is locked."""
+    """While this file is locked, lookups of users, the cache and the emptying of buffers hang."""
     with (tmp_path / "lock").open("w") as file:
         monkeypatch.setenv("GPUD_TEST_SERVER_LOCK", file.name)
         yield file
@@ -79,6 +80,25 @@ def test_a_cache_that_hangs_holds_up_only_compiles(start_daemon, server, tmp_pat
     eventually(lambda: daemon.device()["clients"] == 1)
     fcntl.flock(server, fcntl.LOCK_UN)
     assert stayer.receive()[:2] == [1, 2]
+
+
+@pytest.mark.parametrize("release", ["free", "close"])
+def test_giving_host_memory_back_holds_up_only_new_host_memory(start_daemon, server, release):
+    daemon = start_daemon(program=FAULTY_GPUD)
+    leaver, waiter, neighbour = (daemon.connect() for _ in range(3))
+    handle, _ = leaver.call("alloc", "host", MIB)
+    fcntl.flock(server, fcntl.LOCK_EX)
+    if release == "free":
+        leaver.call("free", handle)
+    else:
+        leaver.socket.close()
+    eventually(lambda: own_record(daemon)["pinned_memory"] == 0)
+    waiter.send(request(1, "alloc", "host", 1))
+    assert not select.select([waiter.socket], [], [], 0.1)[0]
+    neighbour.check_gemm()
+    fcntl.flock(server, fcntl.LOCK_UN)
+    assert waiter.receive()[:3] == [1, 1, None]
+    assert os.fstat(leaver.descriptors[0]).st_blocks == 0
 
 
 def start_stuck_job(daemon, **options):

@@ -4,6 +4,8 @@
 #include "daemon/worker/meter.h"
 #include "daemon/worker/worker.h"
 
+#include <utlist.h>
+
 enum {
     MAX_HOST_BUFFERS = 32768, /* each is a mapping, of which Linux allows a process 65,530 */
     RECORD_BYTES = 512,       /* for its struct, its handle and its name */
@@ -80,6 +82,7 @@ struct buffer *buffer_new(struct account *account, enum place place, size_t byte
 static bool fill_host(struct buffer *buffer, struct error *error)
 {
     size_t bytes = held_bytes(buffer);
+    sweeper_await(); /* what it has yet to give back no longer counts against any limit */
     buffer->shared = os_shared_create(bytes);
     if (buffer->shared == OS_NO_HANDLE)
         return fail(error, GPUC_E_LIMIT, "the daemon has no descriptor left for host memory");
@@ -100,15 +103,32 @@ bool buffer_fill(struct buffer *buffer, struct executor *executor, struct error 
            worker.backend->zero(executor->stream, buffer->address, held_bytes(buffer), error);
 }
 
+static void empty(struct chore *chore)
+{
+    const struct buffer *buffer = CONTAINER(chore, struct buffer, emptying);
+    os_shared_empty(buffer->host, held_bytes(buffer));
+}
+
+static void unmap(struct chore *chore)
+{
+    struct buffer *buffer = CONTAINER(chore, struct buffer, unmapping);
+    os_shared_unmap(buffer->host, held_bytes(buffer));
+    free(buffer);
+}
+
+static void unpin(const struct buffer *buffer)
+{
+    if (buffer->address && worker.backend->unpin)
+        worker.backend->unpin(buffer->host);
+    host_buffers--;
+}
+
 static void unpin_all(void)
 {
     for (struct buffer *buffer = to_unpin.first, *next; buffer; buffer = next) {
         next = buffer->next_to_unpin;
-        if (buffer->address && worker.backend->unpin)
-            worker.backend->unpin(buffer->host);
-        os_shared_unmap(buffer->host, held_bytes(buffer));
-        host_buffers--;
-        free(buffer);
+        unpin(buffer);
+        sweeper_add(&buffer->unmapping, unmap);
     }
     to_unpin.first = nullptr;
     to_unpin.count = to_unpin.bytes = 0;
@@ -117,13 +137,17 @@ static void unpin_all(void)
 /* Unpinning stalls the whole device, so it is done for many buffers at once. */
 static void release_host(struct buffer *buffer)
 {
-    os_shared_empty(buffer->host, held_bytes(buffer));
-    buffer->next_to_unpin = to_unpin.first;
-    to_unpin.first = buffer;
     to_unpin.bytes += held_bytes(buffer);
-    if (++to_unpin.count >= UNPIN_COUNT || to_unpin.bytes >= UNPIN_BYTES ||
-        !worker.backend->is_accelerator)
-        unpin_all();
+    if (++to_unpin.count < UNPIN_COUNT && to_unpin.bytes < UNPIN_BYTES &&
+        worker.backend->is_accelerator) {
+        LL_PREPEND2(to_unpin.first, buffer, next_to_unpin);
+        sweeper_add(&buffer->emptying, empty);
+        return;
+    }
+    unpin_all();
+    unpin(buffer); /* first, since whoever lets go of the pages last has to free them */
+    sweeper_add(&buffer->emptying, empty);
+    sweeper_add(&buffer->unmapping, unmap);
 }
 
 static void withdraw(struct buffer *buffer)

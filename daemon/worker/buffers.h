@@ -5,6 +5,7 @@
 #include "daemon/ledger.h"
 #include "daemon/publication.h"
 #include "daemon/worker/executor.h"
+#include "daemon/worker/sweeper.h"
 
 struct buffer {
     char *address; /* as the device sees it */
@@ -20,6 +21,7 @@ struct buffer {
     char *key;            /* while it is published */
     UT_hash_handle hh;
     struct buffer *next_to_unpin;
+    struct chore emptying, unmapping;
 };
 
 /* Whether such a buffer is within a quota, but not on top of what the account holds now. */

@@ -9,6 +9,7 @@
 #include "daemon/worker/connection.h"
 #include "daemon/worker/meter.h"
 #include "daemon/worker/self_test.h"
+#include "daemon/worker/sweeper.h"
 #include "proto/spin.h"
 
 #include <stdlib.h>
@@ -266,6 +267,9 @@ int worker_main(const struct options *given)
     link_set_reading(&worker.control, true);
     if ((worker.is_private && !capture_begin(&error)) || !open_device(&options, &error) ||
         !runners_open(&error) || !self_test(&error))
+        ending_give_up(&error);
+    /* A private worker's memory is measured from outside, so it must be gone when free returns. */
+    if (!worker.is_private && !sweeper_start(&error))
         ending_give_up(&error);
     msgpack_packer *packer = worker_message("ready");
     msgpack_pack_map(packer, 3);

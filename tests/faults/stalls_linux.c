@@ -7,11 +7,12 @@
 #include <stdlib.h>
 #include <sys/file.h>
 
-enum { STUCK_LENGTH = 13, LITTERING_LENGTH = 14 };
+enum { STUCK_LENGTH = 13, LITTERING_LENGTH = 14, SLOW_EMPTYING_BYTES = 1 << 20 };
 
 struct passwd *__real_getpwnam(const char *name);
 int __real_getpwuid_r(uid_t, struct passwd *, char *, size_t, struct passwd **);
 int __real_mkdir(const char *path, mode_t mode);
+void __real_os_shared_empty(void *address, size_t bytes);
 const struct backend *__real_meter_wrap(const struct backend *backend);
 
 /* Waits for as long as the test holds a lock on the file that the variable names. */
@@ -41,6 +42,13 @@ int __wrap_mkdir(const char *path, mode_t mode)
 {
     await_lock("GPUD_TEST_SERVER_LOCK");
     return __real_mkdir(path, mode);
+}
+
+void __wrap_os_shared_empty(void *address, size_t bytes)
+{
+    if (bytes >= SLOW_EMPTYING_BYTES)
+        await_lock("GPUD_TEST_SERVER_LOCK");
+    __real_os_shared_empty(address, bytes);
 }
 
 static struct stream *_Atomic stuck_stream;
