@@ -13,8 +13,9 @@ enum { LEAST_ROOM = 4096, KEPT_BYTES = 256 << 10, UNPAID_BYTES = 64 << 10, HANG_
 enum { MOST_READ_BYTES = 64 << 10 };
 
 struct queued_write {
-    uv_write_t request;
     struct loan loan;
+    size_t unfinished;
+    uv_write_t requests[]; /* one for each part, since on Windows libuv would copy them into one */
 };
 
 /* libuv reports a hang-up only to a reader, so links that have stopped reading are polled. */
@@ -44,10 +45,15 @@ void link_init(struct link *link, uv_loop_t *loop, enum link_kind kind,
     uv_pipe_init(loop, &link->pipe, kind != CLIENT_LINK);
 }
 
+static size_t due_for(const struct link *link, size_t bytes)
+{
+    return link->payer && bytes > UNPAID_BYTES ? bytes - UNPAID_BYTES : 0;
+}
+
 /* Brings the payer's account to what the link is about to hold. Less never fails. */
 static bool pay_for(struct link *link, size_t bytes, struct error *error)
 {
-    size_t due = link->payer && bytes > UNPAID_BYTES ? bytes - UNPAID_BYTES : 0;
+    size_t due = due_for(link, bytes);
     if (due < link->paid_bytes)
         account_give(link->payer, PINNED_MEMORY, link->paid_bytes - due);
     else if (due > link->paid_bytes &&
@@ -236,7 +242,7 @@ void link_consume(struct link *link, size_t bytes)
         drop_input(link);
 }
 
-char *link_consume_and_keep(struct link *link, size_t bytes, size_t *block_bytes)
+char *link_consume_and_keep(struct link *link, size_t bytes, size_t *paid_bytes)
 {
     char *block = link->input;
     size_t rest_bytes = link_unread(link) - bytes;
@@ -245,49 +251,59 @@ char *link_consume_and_keep(struct link *link, size_t bytes, size_t *block_bytes
         memcpy(rest, block + link->start + bytes, rest_bytes);
     else if (rest_bytes)
         return nullptr;
-    *block_bytes = link->capacity;
+    *paid_bytes = link->paid_bytes - due_for(link, rest_bytes + link->unsent);
+    link->paid_bytes -= *paid_bytes;
     replace_input(link, rest, rest_bytes);
     return block;
+}
+
+static void end_loan(struct link *link, struct loan loan)
+{
+    link->unsent -= loan.bytes;
+    settle_up(link);
+    loan.release(loan.owner);
 }
 
 static void written(uv_write_t *request, int status)
 {
     struct link *link = CONTAINER(request->handle, struct link, pipe);
-    struct queued_write *queued = CONTAINER(request, struct queued_write, request);
-    link->unsent -= sizeof *queued + queued->loan.bytes;
-    settle_up(link);
-    queued->loan.release(queued->loan.owner);
-    free(queued);
+    struct queued_write *queued = request->data;
+    if (!--queued->unfinished) {
+        end_loan(link, queued->loan);
+        free(queued);
+    }
     if (uv_is_closing((uv_handle_t *)&link->pipe))
         return;
     link->broken |= status < 0;
     link->on_change(link);
 }
 
-static bool queue(struct link *link, const uv_buf_t *parts, size_t count, struct loan loan)
+/* The loan has been paid for. */
+static void queue(struct link *link, const uv_buf_t *parts, size_t count, struct loan loan)
 {
-    struct error unsendable;
-    size_t held_bytes = sizeof(struct queued_write) + loan.bytes;
-    if (!pay_for(link, link->capacity + link->unsent + held_bytes, &unsendable))
-        return false;
-    struct queued_write *queued = malloc(sizeof *queued);
-    if (!queued)
-        return false;
-    if (uv_write(&queued->request, (uv_stream_t *)&link->pipe, parts, (unsigned)count, written)) {
-        free(queued);
-        return false;
+    struct queued_write *queued = malloc(sizeof *queued + count * sizeof(uv_write_t));
+    size_t started = 0;
+    link->unsent += loan.bytes;
+    for (; queued && !link->broken && started < count; started++) {
+        uv_write_t *request = &queued->requests[started];
+        request->data = queued;
+        if (uv_write(request, (uv_stream_t *)&link->pipe, &parts[started], 1, written))
+            break;
     }
-    queued->loan = loan;
-    link->unsent += held_bytes;
-    return true;
+    link->broken |= started < count;
+    if (started) {
+        queued->loan = loan;
+        queued->unfinished = started;
+    } else {
+        end_loan(link, loan);
+        free(queued);
+    }
 }
 
 void link_send_in_place(struct link *link, const uv_buf_t *parts, size_t count, struct loan loan)
 {
-    if (!link->broken && queue(link, parts, count, loan))
-        return;
-    link->broken = true;
-    loan.release(loan.owner);
+    link->paid_bytes += loan.bytes;
+    queue(link, parts, count, loan);
 }
 
 void link_send(struct link *link, struct writer *writer)
@@ -305,8 +321,10 @@ void link_send(struct link *link, struct writer *writer)
     } else if ((size_t)sent < all.len) {
         uv_buf_t rest = uv_buf_init(all.base + sent, (unsigned)(all.len - (size_t)sent));
         struct loan loan = {all.base, writer->buffer.alloc, free};
+        struct error unsendable;
+        link->broken = !pay_for(link, link->capacity + link->unsent + loan.bytes, &unsendable);
         msgpack_sbuffer_init(&writer->buffer);
-        link_send_in_place(link, &rest, 1, loan);
+        queue(link, &rest, 1, loan);
     }
 }
 

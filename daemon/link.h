@@ -41,10 +41,10 @@ bool link_preload(struct link *link, const char *data, size_t bytes);
 ptrdiff_t link_peek(struct link *link, struct message *message, struct error *error);
 void link_consume(struct link *link, size_t bytes);
 /*
- * Also hands over the block that the message lies in, for the caller to pay for and free. Null,
- * with nothing consumed, when there is no memory.
+ * Also hands over the block that the message lies in, for the caller to free, with the payer's
+ * charge for it. Null, with nothing consumed, when there is no memory.
  */
-char *link_consume_and_keep(struct link *link, size_t bytes, size_t *block_bytes);
+char *link_consume_and_keep(struct link *link, size_t bytes, size_t *paid_bytes);
 
 static inline size_t link_unread(const struct link *link)
 {
@@ -60,13 +60,14 @@ static inline size_t link_unsent(const struct link *link)
 /* Sends what is in the writer. A failure breaks the link. */
 void link_send(struct link *link, struct writer *writer);
 
-/* Memory that a link pays for while it sends from it, and then releases, even after a failure. */
+/* Memory that a link sends from and then releases, even after a failure. */
 struct loan {
     void *owner;
     size_t bytes;
     void (*release)(void *owner);
 };
 
+/* The payer has been charged for the loan's bytes, and the link gives them back. */
 void link_send_in_place(struct link *link, const uv_buf_t *parts, size_t count, struct loan loan);
 
 /* Answers a request with the error. Anything else can only be told that the link is closing. */

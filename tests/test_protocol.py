@@ -103,6 +103,7 @@ def test_large_inline_operands_among_other_messages(client, number):
         (["dcopy", n, x.tobytes(), 1, bytes(16 * n), 2], [gapped + bytes(8)]),
         (["dfill", n, 0, None, 1], [bytes(8 * n)]),
         (["dasum", n, x.tobytes(), 1, None], [x.sum().tobytes()]),
+        (["dswap", 0, b"", 1, x.tobytes(), 1], [b"", x.tobytes()]),
         (["dcopy", 1, x.tobytes(), 1, bytes(8), 1], [bytes(8)]),
     ]
     requests = b"".join(request(number, *call) for call, _ in exchanges)

@@ -85,19 +85,20 @@ def test_a_cache_that_hangs_holds_up_only_compiles(start_daemon, server, tmp_pat
 @pytest.mark.parametrize("release", ["free", "close"])
 def test_giving_host_memory_back_holds_up_only_new_host_memory(start_daemon, server, release):
     daemon = start_daemon(program=FAULTY_GPUD)
-    leaver, waiter, neighbour = (daemon.connect() for _ in range(3))
-    handle, _ = leaver.call("alloc", "host", MIB)
+    leaver, neighbour, *waiters = (daemon.connect() for _ in range(12))  # more than the runners
+    handle, _ = leaver.call("alloc", "host", 65 * MIB)
     fcntl.flock(server, fcntl.LOCK_EX)
     if release == "free":
         leaver.call("free", handle)
     else:
         leaver.socket.close()
     eventually(lambda: own_record(daemon)["pinned_memory"] == 0)
-    waiter.send(request(1, "alloc", "host", 1))
-    assert not select.select([waiter.socket], [], [], 0.1)[0]
+    for waiter in waiters:
+        waiter.send(request(1, "alloc", "host", 1))
+    assert not select.select([waiter.socket for waiter in waiters], [], [], 0.1)[0]
     neighbour.check_gemm()
     fcntl.flock(server, fcntl.LOCK_UN)
-    assert waiter.receive()[:3] == [1, 1, None]
+    assert all(waiter.receive()[:3] == [1, 1, None] for waiter in waiters)
     assert os.fstat(leaver.descriptors[0]).st_blocks == 0
 
 

@@ -82,7 +82,6 @@ struct buffer *buffer_new(struct account *account, enum place place, size_t byte
 static bool fill_host(struct buffer *buffer, struct error *error)
 {
     size_t bytes = held_bytes(buffer);
-    sweeper_await(); /* what it has yet to give back no longer counts against any limit */
     buffer->shared = os_shared_create(bytes);
     if (buffer->shared == OS_NO_HANDLE)
         return fail(error, GPUC_E_LIMIT, "the daemon has no descriptor left for host memory");
@@ -128,7 +127,7 @@ static void unpin_all(void)
     for (struct buffer *buffer = to_unpin.first, *next; buffer; buffer = next) {
         next = buffer->next_to_unpin;
         unpin(buffer);
-        sweeper_add(&buffer->unmapping, unmap);
+        sweeper_add(&buffer->unmapping, unmap, held_bytes(buffer));
     }
     to_unpin.first = nullptr;
     to_unpin.count = to_unpin.bytes = 0;
@@ -141,13 +140,13 @@ static void release_host(struct buffer *buffer)
     if (++to_unpin.count < UNPIN_COUNT && to_unpin.bytes < UNPIN_BYTES &&
         worker.backend->is_accelerator) {
         LL_PREPEND2(to_unpin.first, buffer, next_to_unpin);
-        sweeper_add(&buffer->emptying, empty);
+        sweeper_add(&buffer->emptying, empty, held_bytes(buffer));
         return;
     }
     unpin_all();
     unpin(buffer); /* first, since whoever lets go of the pages last has to free them */
-    sweeper_add(&buffer->emptying, empty);
-    sweeper_add(&buffer->unmapping, unmap);
+    sweeper_add(&buffer->emptying, empty, held_bytes(buffer));
+    sweeper_add(&buffer->unmapping, unmap, held_bytes(buffer));
 }
 
 static void withdraw(struct buffer *buffer)

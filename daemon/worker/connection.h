@@ -37,7 +37,7 @@ enum blocker {
     NOT_BLOCKED,
     BY_OWN_WORK,  /* until one of its flights ends */
     BY_LINE,      /* until it is first in its line, and there is room */
-    BY_QUOTA,     /* until its user's closed connections are gone */
+    BY_QUOTA,     /* until memory that is on its way back has gone */
     BY_SUPERVISOR /* until it has answered */
 };
 
@@ -155,7 +155,7 @@ struct connection *line_whose_turn(enum line line);
 size_t lines_waiting(void);
 
 /* room.c */
-/* True when it has blocked the connection, which it does once for an alloc. */
+/* True when it has blocked the connection. An alloc waits for its quota only once. */
 bool room_is_awaited(struct connection *connection, enum place place, size_t bytes);
 
 /* pieces.c */

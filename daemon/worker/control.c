@@ -219,7 +219,7 @@ static bool prepare_buffer(struct call *call)
         return fail(&call->error, GPUC_E_INVALID, "alloc: kind must be \"device\" or \"host\"");
     call->task.payload = buffer_new(call->connection->link.payer, place, bytes, &call->error);
     call->task.run = fill_buffer;
-    call->task.may_block = bytes > QUICK_ALLOC_BYTES || (place == ON_HOST && !sweeper_is_idle());
+    call->task.may_block = bytes > QUICK_ALLOC_BYTES;
     call->flight.conclude = deliver_buffer;
     return call->task.payload;
 }

@@ -11,6 +11,7 @@ enum {
     MOST_COPIED_BYTES = TRAY_BYTES
 };
 static_assert((int)RING_MESSAGE_BYTES < (int)MOST_COPIED_BYTES, "longer messages lie in a link");
+static_assert(9 + 5 * SLOT_COUNT <= REPLY_OVERHEAD, "an envelope, and a header for each output");
 
 struct parcel {
     size_t bytes; /* that are paid for */
@@ -52,11 +53,12 @@ static void free_parcel(void *parcel)
     free(parcel);
 }
 
-/* The writer holds the start of the reply. */
-static void send_in_place(struct link *link, struct writer *writer, struct parcel *parcel)
+static void send_in_place(struct link *link, const struct flight *flight, struct parcel *parcel)
 {
+    struct writer *writer = link_writer();
     uv_buf_t parts[2 * SLOT_COUNT];
     size_t count = 0, framed = 0;
+    msgpack_pack_array(reply_begin(flight), parcel->output_count);
     for (size_t i = 0; i < parcel->output_count; i++, framed = writer->buffer.size) {
         msgpack_pack_bin(&writer->packer, parcel->outputs[i].len);
         parts[count++] =
@@ -74,14 +76,15 @@ static bool send_outputs(struct connection *connection, const struct flight *fli
                          struct error *)
 {
     struct parcel *parcel = flight->payload;
-    account_give(connection->link.payer, PINNED_MEMORY, parcel->bytes);
-    if (ran && flight->is_request) {
+    bool is_answered = ran && flight->is_request;
+    if (is_answered && parcel->output_bytes > MOST_COPIED_BYTES) {
+        send_in_place(&connection->link, flight, parcel);
+        return true;
+    }
+    account_give(connection->link.payer, PINNED_MEMORY, parcel->bytes); /* the reply may need it */
+    if (is_answered) {
         msgpack_packer *packer = reply_begin(flight);
         msgpack_pack_array(packer, parcel->output_count);
-        if (parcel->output_bytes > MOST_COPIED_BYTES) {
-            send_in_place(&connection->link, link_writer(), parcel);
-            return true;
-        }
         for (size_t i = 0; i < parcel->output_count; i++)
             msgpack_pack_bin_with_body(packer, parcel->outputs[i].base, parcel->outputs[i].len);
         reply_send(connection, flight);
@@ -103,43 +106,39 @@ bool inline_operands_present(const struct call *call)
     return false;
 }
 
-/* Takes the message from its link, which had paid for it. */
 static bool keep_message(struct call *call, struct parcel *parcel)
 {
-    struct link *link = &call->connection->link;
-    size_t bytes;
-    parcel->message = link_consume_and_keep(link, call->message_bytes, &bytes);
+    size_t paid_bytes;
+    parcel->message =
+        link_consume_and_keep(&call->connection->link, call->message_bytes, &paid_bytes);
     if (!parcel->message)
-        return fail(&call->error, GPUC_E_NO_MEMORY, "%s: no room to keep its message",
-                    job_name(&call->task.job));
-    call->message_bytes = 0;
-    if (!account_take(link->payer, PINNED_MEMORY, bytes, &call->error))
         return false;
-    parcel->bytes += bytes;
+    call->message_bytes = 0;
+    parcel->bytes += paid_bytes;
     return true;
 }
 
 static struct parcel *new_parcel(struct call *call, char *tray)
 {
     const struct job *job = &call->task.job;
-    size_t bytes = 0, given = 0, output_bytes = 0;
+    size_t given = 0, all = 0, output_bytes = 0;
     for (int i = 0; i < job->op->param_count; i++) {
         const struct param *param = &job->op->params[i];
         const msgpack_object *object = &call->message.params.ptr[i];
         if (param->kind != P_OPERAND || !is_inline(param, object, &job->operands[param->index]))
             continue;
-        bytes += aligned(kept_bytes(object, &job->operands[param->index]));
+        size_t kept = kept_bytes(object, &job->operands[param->index]);
         given += aligned(given_bytes(object));
-        output_bytes +=
-            param->access & WRITES ? kept_bytes(object, &job->operands[param->index]) : 0;
+        all += aligned(kept);
+        output_bytes += param->access & WRITES ? kept : 0;
     }
     if (REPLY_OVERHEAD + output_bytes > WIRE_MESSAGE_BYTES) {
         error_set(&call->error, GPUC_E_LIMIT, "%s: the reply would pass %d MiB: use a buffer",
                   job_name(job), WIRE_MESSAGE_BYTES >> 20);
         return nullptr;
     }
-    bool fits_tray = tray && bytes <= TRAY_BYTES, stay_in_message = given > MOST_COPIED_BYTES;
-    bytes -= stay_in_message ? given : 0;
+    bool fits_tray = tray && all <= TRAY_BYTES, stay_in_message = given > MOST_COPIED_BYTES;
+    size_t bytes = stay_in_message ? all - given : all;
     struct account *payer = call->connection->link.payer;
     if (!account_take(payer, PINNED_MEMORY, bytes, &call->error))
         return nullptr;
@@ -150,12 +149,11 @@ static struct parcel *new_parcel(struct call *call, char *tray)
         parcel->data = fits_tray ? tray : parcel->own;
         if (!stay_in_message || keep_message(call, parcel))
             return parcel;
-        free_parcel(parcel);
-    } else {
-        error_set(&call->error, GPUC_E_NO_MEMORY, "%s: no room for %zu bytes of inline operands",
-                  job_name(job), bytes);
     }
+    free(parcel);
     account_give(payer, PINNED_MEMORY, bytes);
+    error_set(&call->error, GPUC_E_NO_MEMORY, "%s: no room for %zu bytes of inline operands",
+              job_name(job), all);
     return nullptr;
 }
 

@@ -1,6 +1,7 @@
 /*
  * Holds back an alloc that would pass its quota while the user's closed connections on this worker
  * still have memory. The alloc can overtake the news of a close, and the jobs that it left running.
+ * One of host memory also waits while the sweeper is behind.
  */
 #include "daemon/worker/connection.h"
 
@@ -18,6 +19,11 @@ static bool lacks_room(const struct connection *connection)
                              connection->wish.bytes);
 }
 
+static bool awaits_sweeper(const struct connection *connection)
+{
+    return connection->wish.place == ON_HOST && sweeper_is_behind();
+}
+
 static void look_again(uv_timer_t *)
 {
     bool is_leaving[MAX_ACCOUNTS] = {}, somebody_waits = false;
@@ -27,8 +33,8 @@ static void look_again(uv_timer_t *)
     for (struct connection *each = connections; each; each = each->next) {
         if (each->blocker != BY_QUOTA)
             continue;
-        if (++each->wish.looks < (is_leaving[connection_user(each)] ? MOST_LOOKS : LEAST_LOOKS) &&
-            lacks_room(each)) {
+        int most_looks = is_leaving[connection_user(each)] ? MOST_LOOKS : LEAST_LOOKS;
+        if (awaits_sweeper(each) || (++each->wish.looks < most_looks && lacks_room(each))) {
             somebody_waits = true;
         } else {
             each->blocker = NOT_BLOCKED;
@@ -44,7 +50,7 @@ bool room_is_awaited(struct connection *connection, enum place place, size_t byt
 {
     connection->wish.place = place;
     connection->wish.bytes = bytes;
-    if (connection->wish.looks || !lacks_room(connection))
+    if (!awaits_sweeper(connection) && (connection->wish.looks || !lacks_room(connection)))
         return false;
     connection->blocker = BY_QUOTA;
     if (!timer.loop)

@@ -6,17 +6,17 @@
 
 struct chore {
     void (*run)(struct chore *chore); /* it may free the chore */
+    size_t bytes;
     struct chore *prev, *next;
 };
 
 /* With no thread started, sweeper_add runs each chore itself. */
 bool sweeper_start(struct error *error);
 
-/* Chores run in order. Only the loop adds them, so to it an idle sweeper stays idle. */
-void sweeper_add(struct chore *chore, void (*run)(struct chore *));
-bool sweeper_is_idle(void);
+/* Chores run in order. */
+void sweeper_add(struct chore *chore, void (*run)(struct chore *), size_t bytes);
 
-/* Returns once the chores added so far have run. */
-void sweeper_await(void);
+/* What it holds counts against no quota, so while that is much, no host buffer may be made. */
+bool sweeper_is_behind(void);
 
 #endif
