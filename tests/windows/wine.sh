@@ -18,6 +18,10 @@ export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe='
 export LC_ALL=C.UTF-8 GPUD_TEST_RUNNER=wine GPUD_TEST_DEVICES=cpu
 unset DISPLAY WAYLAND_DISPLAY GPUD_SOCKET
 
+# Debian's Wine has no preloader, so one start in some thousands finds its heap, placed at random,
+# on an address that Windows fixes. Containers may forbid turning that off.
+unrandomised=$(setarch -R echo setarch -R 2>/dev/null) || true
+
 end_wine() {
     wineserver -k 2>/dev/null || true
     wineserver -w
@@ -29,9 +33,9 @@ end_wine # whatever a killed run left in this prefix
 [ -f "$WINEPREFIX/complete" ] || rm -rf "$WINEPREFIX"
 mkdir -p "$WINEPREFIX"
 # Wine's own processes start here, so that they hold neither the lock nor a test's output.
-if ! { wineserver -p && wine wineboot; } </dev/null >"$WINEPREFIX.log" 2>&1 9>&-; then
+if ! { wineserver -p && $unrandomised wine wineboot; } </dev/null >"$WINEPREFIX.log" 2>&1 9>&-; then
     cat "$WINEPREFIX.log" >&2
     exit 1
 fi
 touch "$WINEPREFIX/complete"
-"$@" 9>&-
+$unrandomised "$@" 9>&-
