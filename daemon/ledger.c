@@ -28,12 +28,17 @@ void ledger_strike_out(int column, size_t user_count)
 }
 
 /* Adding before looking means that two who race may both be refused, but never both served. */
+static bool add_and_fit(struct account *account, enum resource resource, size_t amount)
+{
+    account->held[resource][ledger_column] += (int64_t)amount;
+    return account_total(account, resource) <= account->quotas[resource];
+}
+
 static bool take(struct account *account, enum resource resource, size_t amount)
 {
     if (amount > (size_t)account->quotas[resource])
         return false;
-    account->held[resource][ledger_column] += (int64_t)amount;
-    if (account_total(account, resource) <= account->quotas[resource])
+    if (add_and_fit(account, resource, amount))
         return true;
     account->held[resource][ledger_column] -= (int64_t)amount;
     return false;
@@ -84,6 +89,12 @@ bool account_take(struct account *account, enum resource resource, size_t amount
     if (resource == PINNED_MEMORY)
         host_memory_give(amount);
     return account_refuse(account, resource, amount, error);
+}
+
+bool account_overdraw(struct account *account, size_t amount)
+{
+    bool fits_host = add_and_fit(&ledger->daemon, PINNED_MEMORY, amount);
+    return add_and_fit(account, PINNED_MEMORY, amount) && fits_host;
 }
 
 void account_give(struct account *account, enum resource resource, size_t amount)

@@ -47,6 +47,8 @@ void ledger_strike_out(int column, size_t user_count);
 bool account_take(struct account *account, enum resource resource, size_t amount,
                   struct error *error);
 void account_give(struct account *account, enum resource resource, size_t amount);
+/* Charges PINNED_MEMORY that cannot be refused. False if that passes a quota. */
+bool account_overdraw(struct account *account, size_t amount);
 /* Counts a refusal, and fails with an error that names the limit. */
 bool account_refuse(struct account *account, enum resource resource, size_t amount,
                     struct error *error);

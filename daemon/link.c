@@ -7,7 +7,13 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-enum { LEAST_ROOM = 4096, KEPT_BYTES = 256 << 10, UNPAID_BYTES = 64 << 10, HANG_UP_CHECK_MS = 250 };
+enum {
+    LEAST_ROOM = 4096,
+    KEPT_BYTES = 256 << 10,
+    UNPAID_BYTES = 64 << 10,
+    MOST_UNSENT_BYTES = 1 << 20,
+    HANG_UP_CHECK_MS = 250
+};
 
 /* A read lasts while its peer keeps writing, and libuv makes 32 before it turns to other links. */
 enum { MOST_READ_BYTES = 64 << 10 };
@@ -260,6 +266,7 @@ char *link_consume_and_keep(struct link *link, size_t bytes, size_t *paid_bytes)
 static void end_loan(struct link *link, struct loan loan)
 {
     link->unsent -= loan.bytes;
+    link->is_overdrawn &= link->unsent > 0;
     settle_up(link);
     loan.release(loan.owner);
 }
@@ -306,6 +313,21 @@ void link_send_in_place(struct link *link, const uv_buf_t *parts, size_t count, 
     queue(link, parts, count, loan);
 }
 
+/* Its request has taken effect, so a quota holds back the next one instead of losing this. */
+static void pay_for_reply(struct link *link, size_t bytes)
+{
+    size_t due = due_for(link, link->capacity + link->unsent + bytes);
+    if (due > link->paid_bytes) {
+        link->is_overdrawn |= !account_overdraw(link->payer, due - link->paid_bytes);
+        link->paid_bytes = due;
+    }
+}
+
+bool link_is_backed_up(const struct link *link)
+{
+    return link->is_overdrawn || link->unsent > MOST_UNSENT_BYTES;
+}
+
 void link_send(struct link *link, struct writer *writer)
 {
     if (link->broken || writer->failed) {
@@ -321,8 +343,7 @@ void link_send(struct link *link, struct writer *writer)
     } else if ((size_t)sent < all.len) {
         uv_buf_t rest = uv_buf_init(all.base + sent, (unsigned)(all.len - (size_t)sent));
         struct loan loan = {all.base, writer->buffer.alloc, free};
-        struct error unsendable;
-        link->broken = !pay_for(link, link->capacity + link->unsent + loan.bytes, &unsendable);
+        pay_for_reply(link, loan.bytes);
         msgpack_sbuffer_init(&writer->buffer);
         queue(link, &rest, 1, loan);
     }

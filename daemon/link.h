@@ -19,7 +19,8 @@ struct link {
     size_t unsent;
     struct account *payer; /* for large buffers; may be null */
     size_t paid_bytes;
-    bool fresh; /* the input may hold a whole message */
+    bool is_overdrawn; /* by output that is still unsent */
+    bool fresh;        /* the input may hold a whole message */
     bool reading;
     bool ended;                       /* the peer will send no more */
     bool broken;                      /* and will read no more either */
@@ -56,6 +57,9 @@ static inline size_t link_unsent(const struct link *link)
 {
     return link->unsent;
 }
+
+/* Whether the peer has to read before any more of its messages are served. */
+bool link_is_backed_up(const struct link *link);
 
 /* Sends what is in the writer. A failure breaks the link. */
 void link_send(struct link *link, struct writer *writer);

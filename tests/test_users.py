@@ -200,6 +200,30 @@ def test_a_large_inline_operand_is_held_once_until_its_reply_is_read(start_daemo
     eventually(lambda: held(daemon, "pinned_memory") == 0)
 
 
+def test_a_reply_that_passes_the_quota_arrives(start_daemon):
+    daemon = start_daemon(config="[limits]\npinned_memory = 1500K")
+    client = daemon.connect()
+    data = os.urandom(1200 << 10)  # a reply's buffer is a power of two
+    buffer = client.call("alloc", "device", len(data))[0]
+    for start in range(0, len(data), 100 << 10):
+        client.call("memcpy", [buffer, start], data[start : start + (100 << 10)], 100 << 10)
+    client.send(request(1, "memcpy", None, [buffer, 0], len(data)))
+    eventually(lambda: held(daemon, "pinned_memory") > 1500 << 10)
+    client.send(request(2, "memcpy", None, data[: 50 << 10], 50 << 10) * 2)
+    assert client.receive() == [1, 1, None, [data]]
+    assert client.receive() == client.receive() == [1, 2, None, [data[: 50 << 10]]]
+
+
+def test_a_client_that_never_reads_passes_its_quota_by_one_reply(start_daemon):
+    daemon = start_daemon(config="[limits]\npinned_memory = 16K")
+    client = daemon.connect()
+    client.call("sync")
+    client.send(b"".join(request(i, "api_info") for i in range(100)))
+    assert eventually(lambda: held(daemon, "pinned_memory")) < MIB / 2
+    assert [client.receive()[:3] for _ in range(100)] == [[1, i, None] for i in range(100)]
+    eventually(lambda: held(daemon, "pinned_memory") == 0)
+
+
 def test_descriptors_do_not_pile_up_for_a_client_that_never_reads(start_daemon):
     daemon = start_daemon()
     client = daemon.connect()

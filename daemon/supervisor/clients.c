@@ -7,7 +7,6 @@
 
 enum {
     LONGEST_GREETING = 16 << 10, /* a longer first message is a job, which a worker should read */
-    MOST_UNSENT = 1 << 20,
     LIMIT_PATIENCE_MS = 50,
     LIMIT_RETRY_MS = 5,
     MOST_UNPLACED = 16 /* of a user's sockets: the other spare ones stay free for gpuctl */
@@ -235,7 +234,7 @@ static void serve(struct link *link)
     if (!client->user && !identify(client))
         return;
     while (!client->is_seated && !client->awaited_reload && !link->broken &&
-           link_unsent(link) < MOST_UNSENT) {
+           !link_is_backed_up(link)) {
         struct message message;
         struct error error;
         const struct op *op = nullptr;
@@ -259,7 +258,7 @@ static void serve(struct link *link)
     if (link->broken || (link->ended && !link_unsent(link) && !client->awaited_reload))
         client_drop(client);
     else
-        link_set_reading(link, !client->awaited_reload && link_unsent(link) < MOST_UNSENT);
+        link_set_reading(link, !client->awaited_reload && !link_is_backed_up(link));
 }
 
 void clients_accept(void)

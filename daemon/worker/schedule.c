@@ -14,7 +14,7 @@ enum {
     MESSAGES_PER_TURN = 8,
     MOST_LANE_JOBS_ON_RUNNER = 8, /* in a row */
     RING_AWAKE_NS = 2000000,
-    MOST_BUFFERED = 1 << 20 /* of a socket's input, or of replies that its client has not read */
+    MOST_UNREAD_BYTES = 1 << 20
 };
 
 /* Calls that wait for the whole device then have little to wait for. */
@@ -433,10 +433,11 @@ static void attend(struct connection *connection)
                    connection->blocker || connection->pieces;
     connection->is_over =
         link->broken || (link->ended && (connection->ring || worker.is_private || !is_owed));
-    connection->is_held = connection->is_over || link_unsent(link) > MOST_BUFFERED;
+    connection->is_held = connection->is_over || link_is_backed_up(link);
     connection->may_have_input = link->fresh;
     connection->needs_attention = false;
-    link_set_reading(link, !link->fresh || link_unread(link) < MOST_BUFFERED);
+    bool wants_input = !link->fresh || link_unread(link) < MOST_UNREAD_BYTES;
+    link_set_reading(link, wants_input && !link->is_overdrawn); /* or more would be refused */
 }
 
 /* False when the ring has a message after all. */
