@@ -165,7 +165,9 @@ static bool make_room(struct link *link, size_t room)
     struct error error;
     bool is_paid = pay_for(link, capacity + link->unsent, &error);
     char *input = is_paid ? realloc(link->input, capacity) : nullptr;
-    if (!is_paid)
+    if (!is_paid && link->unsent)
+        link->is_over_quota = true; /* closing now would lose that output */
+    else if (!is_paid)
         link_send_error(link, nullptr, &error);
     if (!input)
         return false;
@@ -193,6 +195,8 @@ static void received(uv_stream_t *stream, ssize_t bytes, const uv_buf_t *)
     if (bytes > 0) {
         link->end += (size_t)bytes;
         link->fresh = true;
+    } else if (bytes == UV_ENOBUFS && link->is_over_quota) {
+        link_set_reading(link, false);
     } else if (bytes < 0) {
         link_set_reading(link, false);
         link->ended = true;
@@ -205,6 +209,7 @@ static void received(uv_stream_t *stream, ssize_t bytes, const uv_buf_t *)
 
 void link_set_reading(struct link *link, bool reading)
 {
+    reading &= !link->is_over_quota;
     if (link->ended || reading == link->reading)
         return;
     link->reading = reading;
@@ -266,7 +271,7 @@ char *link_consume_and_keep(struct link *link, size_t bytes, size_t *paid_bytes)
 static void end_loan(struct link *link, struct loan loan)
 {
     link->unsent -= loan.bytes;
-    link->is_overdrawn &= link->unsent > 0;
+    link->is_over_quota &= link->unsent > 0;
     settle_up(link);
     loan.release(loan.owner);
 }
@@ -318,14 +323,28 @@ static void pay_for_reply(struct link *link, size_t bytes)
 {
     size_t due = due_for(link, link->capacity + link->unsent + bytes);
     if (due > link->paid_bytes) {
-        link->is_overdrawn |= !account_overdraw(link->payer, due - link->paid_bytes);
+        link->is_over_quota |= !account_overdraw(link->payer, due - link->paid_bytes);
         link->paid_bytes = due;
     }
 }
 
+static void queue_rest(struct link *link, msgpack_sbuffer *buffer, size_t sent)
+{
+    char *data = realloc(buffer->data, buffer->size); /* others' replies may have grown it */
+    if (!data) {
+        link->broken = true;
+        return;
+    }
+    uv_buf_t rest = uv_buf_init(data + sent, (unsigned)(buffer->size - sent));
+    size_t bytes = buffer->size + sizeof(struct queued_write) + sizeof(uv_write_t);
+    msgpack_sbuffer_init(buffer);
+    pay_for_reply(link, bytes);
+    queue(link, &rest, 1, (struct loan){data, bytes, free});
+}
+
 bool link_is_backed_up(const struct link *link)
 {
-    return link->is_overdrawn || link->unsent > MOST_UNSENT_BYTES;
+    return link->is_over_quota || link->unsent > MOST_UNSENT_BYTES;
 }
 
 void link_send(struct link *link, struct writer *writer)
@@ -338,15 +357,10 @@ void link_send(struct link *link, struct writer *writer)
     int sent = uv_try_write((uv_stream_t *)&link->pipe, &all, 1);
     if (sent == UV_EAGAIN)
         sent = 0;
-    if (sent < 0) {
+    if (sent < 0)
         link->broken = true;
-    } else if ((size_t)sent < all.len) {
-        uv_buf_t rest = uv_buf_init(all.base + sent, (unsigned)(all.len - (size_t)sent));
-        struct loan loan = {all.base, writer->buffer.alloc, free};
-        pay_for_reply(link, loan.bytes);
-        msgpack_sbuffer_init(&writer->buffer);
-        queue(link, &rest, 1, loan);
-    }
+    else if ((size_t)sent < all.len)
+        queue_rest(link, &writer->buffer, (size_t)sent);
 }
 
 void link_send_error(struct link *link, const struct message *message, const struct error *error)

@@ -19,8 +19,8 @@ struct link {
     size_t unsent;
     struct account *payer; /* for large buffers; may be null */
     size_t paid_bytes;
-    bool is_overdrawn; /* by output that is still unsent */
-    bool fresh;        /* the input may hold a whole message */
+    bool is_over_quota; /* and so it rests until its output has left */
+    bool fresh;         /* the input may hold a whole message */
     bool reading;
     bool ended;                       /* the peer will send no more */
     bool broken;                      /* and will read no more either */

@@ -200,18 +200,21 @@ def test_a_large_inline_operand_is_held_once_until_its_reply_is_read(start_daemo
     eventually(lambda: held(daemon, "pinned_memory") == 0)
 
 
-def test_a_reply_that_passes_the_quota_arrives(start_daemon):
-    daemon = start_daemon(config="[limits]\npinned_memory = 1500K")
+@pytest.mark.parametrize("kib", [1200, 3000])  # a reply that is copied, and one sent in place
+def test_a_quota_loses_no_unread_reply(start_daemon, kib):
+    daemon = start_daemon(config=f"[limits]\npinned_memory = {kib + 100}K")
     client = daemon.connect()
-    data = os.urandom(1200 << 10)  # a reply's buffer is a power of two
-    buffer = client.call("alloc", "device", len(data))[0]
-    for start in range(0, len(data), 100 << 10):
-        client.call("memcpy", [buffer, start], data[start : start + (100 << 10)], 100 << 10)
-    client.send(request(1, "memcpy", None, [buffer, 0], len(data)))
-    eventually(lambda: held(daemon, "pinned_memory") > 1500 << 10)
-    client.send(request(2, "memcpy", None, data[: 50 << 10], 50 << 10) * 2)
+    data, piece = os.urandom(kib << 10), 100 << 10
+    handle = client.call("alloc", "device", len(data))[0]
+    for start in range(0, len(data), piece):
+        client.call("memcpy", [handle, start], data[start : start + piece], piece)
+    client.send(request(1, "memcpy", None, [handle, 0], len(data)))
+    assert select.select([client.socket], [], [], 60)[0]
+    client.send(request(2, "memcpy", None, data[:piece], piece))  # there is no room for it yet
+    daemon.connect().check_gemm()
+    assert held(daemon, "pinned_memory") <= (kib + 100) << 10
     assert client.receive() == [1, 1, None, [data]]
-    assert client.receive() == client.receive() == [1, 2, None, [data[: 50 << 10]]]
+    assert client.receive() == [1, 2, None, [data[:piece]]]
 
 
 def test_a_client_that_never_reads_passes_its_quota_by_one_reply(start_daemon):

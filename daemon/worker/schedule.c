@@ -436,8 +436,7 @@ static void attend(struct connection *connection)
     connection->is_held = connection->is_over || link_is_backed_up(link);
     connection->may_have_input = link->fresh;
     connection->needs_attention = false;
-    bool wants_input = !link->fresh || link_unread(link) < MOST_UNREAD_BYTES;
-    link_set_reading(link, wants_input && !link->is_overdrawn); /* or more would be refused */
+    link_set_reading(link, !link->fresh || link_unread(link) < MOST_UNREAD_BYTES);
 }
 
 /* False when the ring has a message after all. */
