@@ -17,11 +17,11 @@ struct work {
 static _Atomic int working;
 
 /* The transform of an impulse is flat, and the product with a vector of one element too. */
-static bool repeat_on(gpuc_connection *connection, int n, float complex *x, size_t pitch)
+static bool repeat_on(gpuc_connection *connection, int n, float complex *x, size_t pitch, int calls)
 {
     static const float complex one = 1, zero = 0;
     float complex *y = x + pitch, *z = y + pitch;
-    for (int call = 1; call <= CALLS; call++) {
+    for (int call = 1; call <= calls; call++) {
         x[0] = (float)call;
         if (gpuc_cfft(connection, GPUC_FORWARD, GPUC_NORM_BACKWARD, n, 1, x, 1, n, y, 1, n) ||
             gpuc_cgemm(connection, GPUC_COL_MAJOR, GPUC_NO_TRANS, GPUC_NO_TRANS, n, 1, 1, &one, y,
@@ -40,7 +40,7 @@ static void repeat_jobs(void *argument)
         int n = lengths[(work->number + round) % COUNT_OF(lengths)];
         size_t pitch = n + 128 - n % 128;
         float complex *memory = gpuc_alloc_host(work->connection, 3 * pitch * sizeof *memory);
-        work->is_right = memory && repeat_on(work->connection, n, memory, pitch) &&
+        work->is_right = memory && repeat_on(work->connection, n, memory, pitch, CALLS) &&
                          !gpuc_free(work->connection, memory);
         if (!work->is_right)
             printf("thread %d, round %d: %s\n", work->number, round, gpuc_last_error());
@@ -75,8 +75,41 @@ static void beside_plans_that_empty_the_cache(void **state)
     assert_false(has_failed);
 }
 
+static void keep_uploading(void *argument)
+{
+    enum { BYTES = 64 << 20 };
+    struct work *work = argument;
+    void *from = gpuc_alloc_host(work->connection, BYTES);
+    void *to = gpuc_alloc_device(work->connection, BYTES);
+    work->is_right = from && to;
+    while (work->is_right && working)
+        work->is_right = !gpuc_memcpy(work->connection, to, from, BYTES) &&
+                         !gpuc_wait(work->connection, PATIENCE_MS);
+}
+
+/* Planning leaves an upload in flight, which a busy copy engine holds up. */
+static void new_plans_beside_uploads(void **state)
+{
+    enum { LONGEST = 384 };
+    struct fixture *fixture = *state;
+    float complex *x = fixture_memory(fixture, HOST, sizeof(float complex[3][LONGEST]));
+    struct work uploads = {daemon_connect(device_daemon(), nullptr)};
+    uv_thread_t thread;
+    working = 1;
+    assert_int_equal(uv_thread_create(&thread, keep_uploading, &uploads), 0);
+    bool is_right = true;
+    for (int n = 3; is_right && n <= LONGEST; n += 3)
+        if (!(is_right = repeat_on(fixture->connection, n, x, LONGEST, 1)))
+            printf("length %d: %s\n", n, gpuc_last_error());
+    working = 0;
+    uv_thread_join(&thread);
+    gpuc_close(uploads.connection);
+    assert_true(is_right && uploads.is_right);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {connected_test(beside_plans_that_empty_the_cache)};
+    const struct CMUnitTest tests[] = {connected_test(new_plans_beside_uploads),
+                                       connected_test(beside_plans_that_empty_the_cache)};
     return run_on_devices(ON_GPU, tests) != 0;
 }
