@@ -37,7 +37,7 @@ static bool make(struct plan *plan, struct error *error)
                                          types[shape->kind][shape->is_double], shape->batch,
                                          &plan->work_bytes),
                  error) &&
-           /* Planning uploads tables on the default stream, which ours do not wait for. */
+           /* Its tables' address is still on the default stream, which ours do not wait for. */
            DRIVER(error, cuStreamSynchronize, CU_STREAM_LEGACY);
 }
 

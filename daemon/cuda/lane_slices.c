@@ -232,8 +232,8 @@ static bool cut(struct lane_job *job, int on_host, bool may_cut)
 static void choose_coarse_slices(struct lane_request *request, int on_host, int64_t whole_ns)
 {
     const struct lane_job *job = &request->job;
-    bool stays_whole = job->op == LANE_MAP || job->op == LANE_GEMV ? whole_ns < SHARING_NS
-                                                                   : whole_ns <= WHOLE_NS;
+    bool stays_whole =
+        job->op == LANE_MAP || job->op == LANE_GEMV ? whole_ns < SHARING_NS : whole_ns <= WHOLE_NS;
     request->coarse_m = stays_whole ? job->m : job->slice_m;
     request->coarse_n = stays_whole ? job->n : job->slice_n;
     bool shares_inputs = job->op == LANE_GEMM && (on_host & 3) && job->slices > 1;
