@@ -232,8 +232,7 @@ static bool cut(struct lane_job *job, int on_host, bool may_cut)
 static void choose_coarse_slices(struct lane_request *request, int on_host, int64_t whole_ns)
 {
     const struct lane_job *job = &request->job;
-    bool stays_whole =
-        job->op == LANE_MAP || job->op == LANE_GEMV ? whole_ns < SHARING_NS : whole_ns <= WHOLE_NS;
+    bool stays_whole = (job->op == LANE_MAP || job->op == LANE_GEMV) && whole_ns < SHARING_NS;
     request->coarse_m = stays_whole ? job->m : job->slice_m;
     request->coarse_n = stays_whole ? job->n : job->slice_n;
     bool shares_inputs = job->op == LANE_GEMM && (on_host & 3) && job->slices > 1;
@@ -259,8 +258,7 @@ bool lane_plan(struct lane_request *request, int on_host, bool may_cut)
     job->slice_m = job->m;
     job->slice_n = job->n;
     job->slices = job->slices_down = 1;
-    bool is_resident_gemm = job->op == LANE_GEMM && !on_host; /* even a short one gains by a team */
-    int whole_ns = lane_is_sum(job) ? WHOLE_SUM_NS : is_resident_gemm ? SLICE_NS : WHOLE_NS;
+    int whole_ns = lane_is_sum(job) ? WHOLE_SUM_NS : WHOLE_NS;
     int64_t ns = cost_ns(job, on_host, job->m, job->n);
     if (ns > whole_ns && !cut(job, on_host, may_cut))
         return false;
