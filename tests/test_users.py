@@ -4,6 +4,7 @@ import contextlib
 import os
 import select
 import signal
+import socket
 
 import pytest
 from harness import (
@@ -210,11 +211,14 @@ def test_a_quota_loses_no_unread_reply(start_daemon, kib):
         client.call("memcpy", [handle, start], data[start : start + piece], piece)
     client.send(request(1, "memcpy", None, [handle, 0], len(data)))
     assert select.select([client.socket], [], [], 60)[0]
-    client.send(request(2, "memcpy", None, data[:piece], piece))  # there is no room for it yet
+    second = request(2, "memcpy", None, data[: 3 * piece], 3 * piece)  # no room for it yet
+    client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MIB)
+    client.send(second[: 2 * piece])
     daemon.connect().check_gemm()
     assert held(daemon, "pinned_memory") <= (kib + 100) << 10
     assert client.receive() == [1, 1, None, [data]]
-    assert client.receive() == [1, 2, None, [data[:piece]]]
+    client.send(second[2 * piece :])
+    assert client.receive() == [1, 2, None, [data[: 3 * piece]]]
 
 
 def test_a_client_that_never_reads_passes_its_quota_by_one_reply(start_daemon):

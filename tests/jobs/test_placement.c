@@ -14,6 +14,7 @@ struct table {
 };
 
 enum kind {
+    SHORT_GEMM,
     GEMM,
     WIDE_GEMM,
     GEMV,
@@ -35,8 +36,9 @@ static gpuc_status post_job(const struct table *table, enum kind kind)
     gpuc_connection *connection = table->connection;
     const float *x = table->inputs, *y = x + COUNT / 2;
     float *out = table->outputs;
-    int side = kind == GEMM ? 96 : 300, width = kind == GEMV ? 256 : SIDE;
+    int side = kind == SHORT_GEMM ? 64 : kind == GEMM ? 96 : 300, width = kind == GEMV ? 256 : SIDE;
     switch (kind) {
+    case SHORT_GEMM:
     case GEMM:
     case WIDE_GEMM:
         return gpuc_sgemm(connection, GPUC_COL_MAJOR, GPUC_NO_TRANS, GPUC_TRANS, side, side, side,
