@@ -27,13 +27,13 @@ void ledger_strike_out(int column, size_t user_count)
             ledger->users[i].held[resource][column] = 0;
 }
 
-/* Adding before looking means that two who race may both be refused, but never both served. */
 static bool add_and_fit(struct account *account, enum resource resource, size_t amount)
 {
     account->held[resource][ledger_column] += (int64_t)amount;
     return account_total(account, resource) <= account->quotas[resource];
 }
 
+/* Adding before looking means that two who race may both be refused, but never both served. */
 static bool take(struct account *account, enum resource resource, size_t amount)
 {
     if (amount > (size_t)account->quotas[resource])

@@ -81,8 +81,8 @@ static bool send_outputs(struct connection *connection, const struct flight *fli
         send_in_place(&connection->link, flight, parcel);
         return true;
     }
-    account_give(connection->link.payer, PINNED_MEMORY,
-                 parcel->bytes); /* the link pays for its copy */
+    /* First, since the link pays for its own copy. */
+    account_give(connection->link.payer, PINNED_MEMORY, parcel->bytes);
     if (is_answered) {
         msgpack_packer *packer = reply_begin(flight);
         msgpack_pack_array(packer, parcel->output_count);

@@ -87,7 +87,7 @@ static void keep_uploading(void *argument)
                          !gpuc_wait(work->connection, PATIENCE_MS);
 }
 
-/* Planning leaves an upload in flight, which a busy copy engine holds up. */
+/* A first run may overtake its plan's upload. That is a rare race, so one pass proves little. */
 static void new_plans_beside_uploads(void **state)
 {
     enum { LONGEST = 384 };
