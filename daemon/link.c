@@ -150,7 +150,7 @@ void link_close(struct link *link, void (*on_closed)(struct link *))
 }
 
 /* Grows with the bytes that arrive, never with what a message declares. */
-static bool make_room(struct link *link, size_t room)
+static bool make_room(struct link *link, size_t room, struct error *error)
 {
     if (link->capacity - link->end >= room)
         return true;
@@ -162,25 +162,41 @@ static bool make_room(struct link *link, size_t room)
     size_t capacity = 2 * link->end + room;
     if (capacity <= link->capacity)
         return true;
-    struct error error;
-    bool is_paid = pay_for(link, capacity + link->unsent, &error);
-    char *input = is_paid ? realloc(link->input, capacity) : nullptr;
-    if (!is_paid && link->unsent)
-        link->is_over_quota = true; /* closing now would lose that output */
-    else if (!is_paid)
-        link_send_error(link, nullptr, &error);
-    if (!input)
+    link->lacks_room = !pay_for(link, capacity + link->unsent, error);
+    if (link->lacks_room)
         return false;
+    char *input = realloc(link->input, capacity);
+    if (!input)
+        return fail(error, GPUC_E_NO_MEMORY, "the daemon has no memory for the message");
     link->input = input;
     link->capacity = capacity;
     return true;
 }
 
+static bool insist_on_room(struct link *link, size_t room)
+{
+    struct error error;
+    if (make_room(link, room, &error))
+        return true;
+    link_send_error(link, nullptr, &error);
+    link->ended = link->broken = true;
+    return false;
+}
+
+void link_retry_input(struct link *link)
+{
+    if (!link->lacks_room || link->broken)
+        return;
+    link->lacks_room = false;
+    insist_on_room(link, LEAST_ROOM);
+}
+
 static void offer_room(uv_handle_t *handle, [[maybe_unused]] size_t suggested, uv_buf_t *buffer)
 {
     struct link *link = CONTAINER(handle, struct link, pipe);
+    struct error unused;
     *buffer = uv_buf_init(nullptr, 0);
-    if (!make_room(link, LEAST_ROOM))
+    if (!make_room(link, LEAST_ROOM, &unused))
         return;
     size_t room = link->capacity - link->end;
     *buffer = uv_buf_init(link->input + link->end,
@@ -195,7 +211,7 @@ static void received(uv_stream_t *stream, ssize_t bytes, const uv_buf_t *)
     if (bytes > 0) {
         link->end += (size_t)bytes;
         link->fresh = true;
-    } else if (bytes == UV_ENOBUFS && link->is_over_quota) {
+    } else if (bytes == UV_ENOBUFS && link->lacks_room) {
         link_set_reading(link, false);
     } else if (bytes < 0) {
         link_set_reading(link, false);
@@ -209,7 +225,7 @@ static void received(uv_stream_t *stream, ssize_t bytes, const uv_buf_t *)
 
 void link_set_reading(struct link *link, bool reading)
 {
-    reading &= !link->is_over_quota;
+    reading &= !link->is_over_quota && !link->lacks_room;
     if (link->ended || reading == link->reading)
         return;
     link->reading = reading;
@@ -224,7 +240,7 @@ void link_set_reading(struct link *link, bool reading)
 
 bool link_preload(struct link *link, const char *data, size_t bytes)
 {
-    if (!make_room(link, bytes + 1))
+    if (!insist_on_room(link, bytes + 1))
         return false;
     memcpy(link->input + link->end, data, bytes);
     link->end += bytes;

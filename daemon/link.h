@@ -20,6 +20,7 @@ struct link {
     struct account *payer; /* for large buffers; may be null */
     size_t paid_bytes;
     bool is_over_quota; /* and so it rests until its output has left */
+    bool lacks_room;    /* for more input, which rests until link_retry_input */
     bool fresh;         /* the input may hold a whole message */
     bool reading;
     bool ended;                       /* the peer will send no more */
@@ -34,6 +35,12 @@ void link_init(struct link *link, uv_loop_t *loop, enum link_kind kind,
 void link_close(struct link *link, void (*on_closed)(struct link *));
 
 void link_set_reading(struct link *link, bool reading);
+
+/*
+ * Call it when every whole message has been answered: their memory is free again, and no reply can
+ * be lost. Input that still lacks room breaks the link, with an error.
+ */
+void link_retry_input(struct link *link);
 
 /* Adds bytes that somebody else read from the same peer. */
 bool link_preload(struct link *link, const char *data, size_t bytes);

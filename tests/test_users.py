@@ -221,6 +221,34 @@ def test_a_quota_loses_no_unread_reply(start_daemon, kib):
     assert client.receive() == [1, 2, None, [data[: 3 * piece]]]
 
 
+def start_slow_product(client, output):
+    """Returns the size of its result, which is about 2,000 KiB of zeros."""
+    m, k = 716, 20000
+    zeros = [client.call("alloc", "device", 4 * m * k)[0], 0]
+    client.send(request(1, "sgemm", "row", "N", "N", m, m, k, 1, zeros, k, zeros, m, 0, output, m))
+    return 4 * m * m
+
+
+def test_a_message_waits_for_the_room_that_a_running_job_holds(start_daemon):
+    daemon = start_daemon(config="[limits]\npinned_memory = 2100K")
+    client, data = daemon.connect(), os.urandom(300 << 10)
+    client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MIB)
+    size = start_slow_product(client, None)
+    eventually(lambda: held(daemon, "pinned_memory") > MIB)
+    client.send(request(2, "memcpy", None, data, len(data)))
+    assert client.receive() == [1, 1, None, [bytes(size)]]
+    assert client.receive() == [1, 2, None, [data]]
+
+
+def test_a_message_that_never_fits_loses_no_earlier_reply(start_daemon):
+    client = start_daemon(config="[limits]\npinned_memory = 1M").connect()
+    start_slow_product(client, [client.call("alloc", "device", 2 * MIB)[0], 0])
+    with contextlib.suppress(ConnectionError):
+        client.send(request(2, "sscal", MIB, 2, bytes(4 * MIB), 1))
+    assert client.receive() == [1, 1, None, []]
+    assert "pinned_memory limit" in client.last_words()
+
+
 def test_a_client_that_never_reads_passes_its_quota_by_one_reply(start_daemon):
     daemon = start_daemon(config="[limits]\npinned_memory = 16K")
     client = daemon.connect()

@@ -255,7 +255,10 @@ static void serve(struct link *link)
     }
     if (client->is_seated)
         return;
-    if (link->broken || (link->ended && !link_unsent(link) && !client->awaited_reload))
+    bool is_owed = link_unsent(link) || client->awaited_reload;
+    if (!is_owed)
+        link_retry_input(link);
+    if (link->broken || (link->ended && !is_owed))
         client_drop(client);
     else
         link_set_reading(link, !client->awaited_reload && !link_is_backed_up(link));

@@ -431,6 +431,8 @@ static void attend(struct connection *connection)
     /* A client that only shut its writing side still gets its replies. */
     bool is_owed = link->fresh || link_unsent(link) || connection->flight_count ||
                    connection->blocker || connection->pieces;
+    if (!is_owed)
+        link_retry_input(link);
     connection->is_over =
         link->broken || (link->ended && (connection->ring || worker.is_private || !is_owed));
     connection->is_held = connection->is_over || link_is_backed_up(link);
@@ -450,7 +452,7 @@ static bool let_ring_sleep(struct connection *connection)
 /* For a connection with nothing in flight and nothing that it could start. */
 static void rest(struct connection *connection)
 {
-    if (connection->link.ended)
+    if (connection->link.ended || connection->link.lacks_room)
         attend(connection);
     if (connection->is_over) {
         if (connection->blocker == BY_LINE)
