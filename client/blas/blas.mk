@@ -10,7 +10,7 @@ $(BUILD)/generate-blas: client/blas/generate.c client/blas/spellings.c client/bl
 	proto/ops.c $(wildcard proto/*.h kernels/*.h)
 	@$(BUILD_GENERATOR)
 
-# Optimised in every build: an entry point should end in a jump, which leaves the stack as it was.
+# Optimised in every build: an entry point is paid for by every call, however short.
 $(BUILD)/obj/blas_entries.o: $(BUILD)/generate-blas $(BUILD)/flags
 	@mkdir -p $(@D)
 	@echo "  CC  $(BUILD)/blas_entries.c"

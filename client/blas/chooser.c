@@ -19,6 +19,9 @@ constexpr double WORTHWHILE = 0.9;
 constexpr double CURIOSITY = 0.01;
 /* A side that has rested starts with cold caches and sleeping threads, which skews a short call. */
 constexpr double SHORT_CALL_NS = 1e6;
+/* How far a slower call moves the estimate. Short ones are noisy, and a wrong change is costly. */
+constexpr double LONG_CALL_WEIGHT = 0.5;
+constexpr double SHORT_CALL_WEIGHT = 0.125;
 
 enum { SHORT_TRIAL_CALLS = 4, HISTORY_BITS = 10 };
 
@@ -143,13 +146,13 @@ struct verdict chooser_decide(const struct job *job, const struct circumstances 
  * daemon's first call also pays for memory and kernels that later calls find ready.
  * A short call that follows one on the other side is slow for that reason alone.
  */
-static void correct(struct history *history, enum side side, double measured, bool is_cold)
+static void correct(struct history *history, enum side side, double measured, double weight)
 {
     double *correction = &history->correction[side];
     if (measured < *correction || (side == OWN_BLAS && !history->has_run[side]))
         *correction = measured;
-    else if (history->has_run[side] && !is_cold)
-        *correction = (*correction + smaller(measured, 2 * *correction)) / 2;
+    else if (history->has_run[side])
+        *correction += weight * smaller(measured - *correction, *correction);
     history->has_run[side] = true;
 }
 
@@ -161,12 +164,13 @@ void chooser_learn(const struct verdict *verdict, uint64_t elapsed_ns)
     if (side == DAEMON)
         queued_ns = larger(0, queued_ns - verdict->expected_ns[DAEMON]);
     /* Never twice running: threads that use both sides at once would excuse every call. */
-    bool is_cold = side != history->last_side && !history->was_cold[side] &&
-                   verdict->expected_ns[side] < SHORT_CALL_NS;
+    bool is_short = verdict->expected_ns[side] < SHORT_CALL_NS;
+    bool is_cold = is_short && side != history->last_side && !history->was_cold[side];
+    double weight = is_cold ? 0 : is_short ? SHORT_CALL_WEIGHT : LONG_CALL_WEIGHT;
     history->was_cold[side] = is_cold;
     history->last_side = side;
     if (elapsed_ns)
-        correct(history, side, (double)elapsed_ns / verdict->modelled_ns[side], is_cold);
+        correct(history, side, (double)elapsed_ns / verdict->modelled_ns[side], weight);
     pthread_mutex_unlock(&lock);
 }
 

@@ -14,10 +14,13 @@ struct signature {
     const struct param *result; /* the param that is the function's value, if any */
 };
 
-enum list { DECLARATIONS, TYPES, NAMES, WORDS };
+/* An entry point names only what may come in registers: it would copy the rest out and back. */
+enum list { DECLARATIONS, TYPES, WORDS, ENTRY_DECLARATIONS, ENTRY_NAMES };
+enum { MOST_REGISTER_WORDS = 8 };
 
 struct passing {
     const char *c_type, *member; /* of union word */
+    bool is_real;
 };
 
 /* Fortran compilers disagree on how to return a complex number, so those names are left alone. */
@@ -52,9 +55,9 @@ static struct passing passing_of(const struct signature *signature, const struct
         return (struct passing){"int64_t", "integer"};
     if (signature->convention == CBLAS && param->kind == P_SCALAR) {
         if (param_type(param, signature->type) == F32)
-            return (struct passing){"float", "f32"};
+            return (struct passing){"float", "f32", true};
         if (param_type(param, signature->type) == F64)
-            return (struct passing){"double", "f64"};
+            return (struct passing){"double", "f64", true};
     }
     return (struct passing){"void *", "pointer"};
 }
@@ -66,19 +69,22 @@ static struct passing passing_of(const struct signature *signature, const struct
 static void print_list(const struct signature *signature, enum list list)
 {
     const struct op *op = signature->op;
-    int printed = 0, letters = 0;
+    int printed = 0, letters = 0, words = 0;
     printf("(");
     for (int i = 0; i < op->param_count; i++) {
         const struct param *param = &op->params[i];
         if (!is_passed(signature, param))
             continue;
         struct passing passing = passing_of(signature, param);
+        if (list >= ENTRY_DECLARATIONS && !passing.is_real && ++words > MOST_REGISTER_WORDS)
+            continue;
         letters += signature->convention == FORTRAN && param->kind == P_CHOICE;
         printf("%s", printed++ ? ", " : "");
         if (list == WORDS)
             printf("words[%d].%s", i, passing.member);
         else
-            printf("%s %s", list == NAMES ? "" : passing.c_type, list == TYPES ? "" : param->name);
+            printf("%s %s", list == ENTRY_NAMES ? "" : passing.c_type,
+                   list == TYPES ? "" : param->name);
     }
     while ((list == TYPES || list == WORDS) && letters--)
         printf(", %s", list == TYPES ? "size_t" : "1");
@@ -146,13 +152,13 @@ static void print_entry(const struct signature *signature, int spelling)
     spell(name, &spellings[spelling], signature->op, signature->type);
     printf("\n__asm__(\".symver enter%d_%s, %s@GPUBLAS\");\n", spelling, stem, name);
     printf("%s enter%d_%s", signature->returns, spelling, stem);
-    print_list(signature, DECLARATIONS);
-    printf("\n{\n    __typeof__(&gather_%s) next =\n", stem);
+    print_list(signature, ENTRY_DECLARATIONS);
+    printf("\n{\n    typeof(&enter%d_%s) next =\n", spelling, stem);
     printf("        route(&routines[%d][%d], %d, __builtin_return_address(0), ", signature->row,
            signature->type, spelling);
     print_work(signature);
-    printf(", gather_%s);\n    %snext", stem, signature->result ? "return " : "");
-    print_list(signature, NAMES);
+    printf(", gather_%s);\n    __attribute__((musttail)) return next", stem);
+    print_list(signature, ENTRY_NAMES);
     printf(";\n}\n");
 }
 

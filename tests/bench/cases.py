@@ -358,7 +358,7 @@ def drop_in_cases(random: Random) -> Iterator[Case]:
     for n in sorted({8, 16, 32, 64, 128, 256, 384, 512, 768, 1024, 2048, 4096, 8192, *odd}):
         # Bursts keep the clock's own cost out of the shortest calls.
         work = replace(square(n, "d", "own"), burst=max(1, 2**18 // n**3))
-        seconds, rounds = (TURN, 31) if n < 512 else (STEADY, 1)
+        seconds, rounds = (TURN, 101) if n < 512 else (STEADY, 1)
         preloaded, direct = measures.with_and_without_preload(work, seconds, rounds)
         ours = Trial(DROP_IN, measures.once_settled(preloaded, work) if n == 8 else preloaded)
         job = latency(work, STEADY)

@@ -99,6 +99,21 @@ static void coming_back_cold_from_a_trial_changes_no_choice(void **)
     assert_in_range(run_calls(&machine, 512, 10000), 999, 1050);
 }
 
+static void a_few_slow_calls_do_not_tip_a_near_tie(void **)
+{
+    struct machine machine = {{0.115, 0.135}, {16, 16, true}};
+    run_calls(&machine, 32, 1000);
+    int changes = 0;
+    for (int round = 0; round < 100; round++) {
+        machine.ms[OWN_BLAS] = 0.18;
+        run_calls(&machine, 32, 3);
+        changes += machine.last_side == DAEMON;
+        machine.ms[OWN_BLAS] = 0.115;
+        run_calls(&machine, 32, 10);
+    }
+    assert_in_range(changes, 0, 10); /* trials */
+}
+
 static void threads_do_not_queue_for_longer_than_the_work(void **)
 {
     struct job job = square_dgemm(8192);
@@ -143,6 +158,7 @@ int main(void)
         cmocka_unit_test(a_busy_device_is_left_and_found_again),
         cmocka_unit_test(a_side_that_starts_cold_is_found_again),
         cmocka_unit_test(coming_back_cold_from_a_trial_changes_no_choice),
+        cmocka_unit_test(a_few_slow_calls_do_not_tip_a_near_tie),
         cmocka_unit_test(a_busy_device_is_left_while_other_threads_use_the_cpu),
         cmocka_unit_test(threads_do_not_queue_for_longer_than_the_work)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
