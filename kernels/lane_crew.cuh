@@ -9,15 +9,15 @@ __device__ inline void fence_gpu()
     asm volatile("fence.acq_rel.gpu;" ::: "memory");
 }
 
-// The index of a slice that is now the caller's, or a negative number. The acquire empties the SM's
-// cache, after which ordinary loads see the job's operands.
-__device__ inline int claim(lane_desk &desk, int owner)
+// The index of a slice that is now the caller's, with up to `wanted - 1` below it; or a negative
+// number. The acquire empties the SM's cache, after which ordinary loads see the job's operands.
+__device__ inline int claim(lane_desk &desk, int owner, int wanted)
 {
     int before = 0;
     if (threadIdx.x == 0)
-        asm volatile("atom.acquire.gpu.global.add.s32 %0, [%1], -1;"
+        asm volatile("atom.acquire.gpu.global.add.s32 %0, [%1], %2;"
                      : "=r"(before)
-                     : "l"(&desk.unclaimed[owner])
+                     : "l"(&desk.unclaimed[owner]), "r"(-wanted)
                      : "memory");
     __syncwarp();
     return __shfl_sync(ALL_LANES, before, 0) - 1;
@@ -55,7 +55,7 @@ __device__ inline void share_out(lane_desk &desk, Mail &mail)
 #pragma unroll 1
     for (int own = 0;; own++) {
         if (threadIdx.x < WARP) {
-            const int index = own ? claim(desk, owner) : slices - 1;
+            const int index = own ? claim(desk, owner, 1) : slices - 1;
             copy_job(slice.words, mail.words);
             if (threadIdx.x == 0) {
                 has_slice = index >= 0;
@@ -78,9 +78,17 @@ __device__ inline void share_out(lane_desk &desk, Mail &mail)
     }
 }
 
-// The first warp's wait for a slice. Returns whose it is, or -1 once the crew is to leave.
-__device__ inline int await_slice(const lane_launch &launch, unsigned start, Mail &slice)
+// Slices of one job, which a block of the crew has claimed.
+struct Share {
+    static constexpr int MOST = 4;
+    int owner, count;
+    Mail slices[MOST];
+};
+
+// The first warp's wait for a share. It is empty once the crew is to leave.
+__device__ inline void await_share(const lane_launch &launch, unsigned start, Share &share)
 {
+    share.count = 0;
     lane_desk &desk = *array<lane_desk>(launch.desk);
     // Each block starts looking at another owner, so that they spread over all who have work.
     const int looks_at = (threadIdx.x + blockIdx.x) % LANE_MOST_BLOCKS;
@@ -91,18 +99,43 @@ __device__ inline int await_slice(const lane_launch &launch, unsigned start, Mai
         const int value = *word;
         if (__any_sync(ALL_LANES, is_lookout && (int(value - launch.number) >= 0 ||
                                                  now_ns() - start >= launch.lifetime_ns)))
-            return -1;
+            return;
         const unsigned with_work = __ballot_sync(ALL_LANES, !is_lookout && value > 0);
         if (!with_work)
             continue;
         const int owner = __shfl_sync(ALL_LANES, looks_at, __ffs(with_work) - 1);
-        const int index = claim(desk, owner);
-        if (index < 0)
+        // A claim takes as long as a slice, so it covers several when every block can have as many.
+        const int on_offer =
+            __shfl_sync(ALL_LANES, value, __ffs(with_work) - 1) * __popc(with_work);
+        const int wanted = min(1 + small_quotient(on_offer, gridDim.x), Share::MOST);
+        const int last = claim(desk, owner, wanted), count = min(wanted, last + 1);
+        if (last < 0)
             continue;
-        copy_job(slice.words, desk.offers[owner].job);
-        if (threadIdx.x == 0)
-            lane_take_slice(&slice.job, index, partials_of(desk, owner));
-        return owner;
+        for (int i = 0; i < count; i++)
+            copy_job(share.slices[i].words, i ? share.slices[0].words : desk.offers[owner].job);
+        if (threadIdx.x < count)
+            lane_take_slice(&share.slices[threadIdx.x].job, last - threadIdx.x,
+                            partials_of(desk, owner));
+        share.owner = owner;
+        share.count = count;
+        return;
+    }
+}
+
+// Starts to bring a slice's inputs into the GPU's cache, if they have no gaps. A block loads,
+// computes and stores in turn, and in a crowd few inputs are in the cache already.
+__device__ inline void prefetch_inputs(const lane_job &job)
+{
+    constexpr int LINE_BYTES = 128;
+    if ((job.flags & (LANE_CONTIGUOUS | LANE_USES_HOST | LANE_REAL)) != LANE_CONTIGUOUS ||
+        !(job.op == LANE_MAP || job.op == LANE_FFT || lane_is_sum(&job)))
+        return;
+    const int bytes = job.m * job.n * lane_operand_bytes(&job, false);
+    for (int at = threadIdx.x * LINE_BYTES; at < bytes; at += LANE_THREADS * LINE_BYTES) {
+        if (job.a)
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(job.a + at));
+        if (job.b)
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(job.b + at));
     }
 }
 
@@ -118,8 +151,7 @@ __device__ inline void keep_watch(const lane_launch &launch, unsigned start)
 
 __device__ inline void serve_in_crew(const lane_launch &launch)
 {
-    __shared__ Mail slice;
-    __shared__ int slice_owner;
+    __shared__ Share share;
     const unsigned start = now_ns();
     if (blockIdx.x == 0) {
         if (threadIdx.x == 0)
@@ -128,15 +160,20 @@ __device__ inline void serve_in_crew(const lane_launch &launch)
     }
     for (;;) {
         if (threadIdx.x < WARP)
-            slice_owner = await_slice(launch, start, slice);
+            await_share(launch, start, share);
         __syncthreads();
-        const int owner = slice_owner;
-        if (owner < 0)
+        const int owner = share.owner, count = share.count;
+        if (!count)
             return;
-        run(slice.job);
+#pragma unroll 1
+        for (int i = 0; i < count; i++) {
+            if (i + 1 < count)
+                prefetch_inputs(share.slices[i + 1].job);
+            run(share.slices[i].job);
+        }
         if (threadIdx.x == LANE_THREADS - 1) {
             fence_gpu();
-            atomicAdd(&array<lane_desk>(launch.desk)->offers[owner].done, 1);
+            atomicAdd(&array<lane_desk>(launch.desk)->offers[owner].done, count);
         }
     }
 }

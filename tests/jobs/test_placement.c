@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { SIDE = 768, COUNT = SIDE * SIDE, BYTES = COUNT * sizeof(float), VERSIONS = 2 };
+enum { SIDE = 768, COUNT = SIDE * SIDE, BYTES = COUNT * sizeof(float), VERSIONS = 2, CROWD = 6 };
 
 struct table {
     gpuc_connection *connection;
@@ -102,16 +102,32 @@ static struct table table_open(struct fixture *fixture)
     return table;
 }
 
-/* Keeps a neighbour's products of this side in flight throughout, unless that is 0. */
-static void compare_places(struct fixture *fixture, int side, int rounds)
+struct neighbour {
+    gpuc_connection *connection;
+    float *matrices;
+};
+
+static void keep_busy(const struct neighbour *neighbour, int side)
+{
+    float *in = neighbour->matrices, *out = in + (size_t)side * side;
+    for (int job = 0; job < (side > 1000 ? 2 : 30); job++)
+        assert_ok(gpuc_sgemm(neighbour->connection, GPUC_COL_MAJOR, GPUC_NO_TRANS, GPUC_NO_TRANS,
+                             side, side, side, 1, in, side, in, side, 0, out, side));
+}
+
+/* Keeps each neighbour's products of this side in flight throughout. */
+static void compare_places(struct fixture *fixture, int neighbour_count, int side, int rounds)
 {
     struct table table = table_open(fixture);
     char (*expected)[BYTES] = fixture_memory(fixture, OWN, sizeof(char[VERSIONS][BYTES]));
-    gpuc_connection *neighbour = daemon_connect(device_daemon(), nullptr);
-    size_t area = (size_t)side * side;
-    float *matrices = gpuc_alloc_device(neighbour, (2 * area + 1) * sizeof(float));
+    struct neighbour neighbours[CROWD], *end = neighbours + neighbour_count;
+    for (struct neighbour *each = neighbours; each < end; each++) {
+        each->connection = daemon_connect(device_daemon(), nullptr);
+        each->matrices = gpuc_alloc_device(each->connection, sizeof(float[2]) * side * side);
+    }
     for (enum kind kind = 0; kind < KINDS; kind++) {
-        assert_finishes(neighbour);
+        for (struct neighbour *each = neighbours; each < end; each++)
+            assert_finishes(each->connection);
         for (int version = 0; version < VERSIONS; version++) {
             write_inputs(&table, version, COPY_ENGINE);
             run_job(&table, kind, ALONE);
@@ -121,10 +137,8 @@ static void compare_places(struct fixture *fixture, int side, int rounds)
         for (int round = 0; round < rounds; round++) {
             enum writer writer = random_between(0, WRITERS - 1);
             enum place place = round % PLACES;
-            for (int job = 0; side && job < (side > 1000 ? 2 : 30); job++)
-                assert_ok(gpuc_sgemm(neighbour, GPUC_COL_MAJOR, GPUC_NO_TRANS, GPUC_NO_TRANS, side,
-                                     side, side, 1, matrices, side, matrices, side, 0,
-                                     matrices + area, side));
+            for (struct neighbour *each = neighbours; each < end; each++)
+                keep_busy(each, side);
             write_inputs(&table, round % VERSIONS, writer);
             run_job(&table, kind, place);
             if (memcmp(expected[round % VERSIONS], (char *)table.results, BYTES) != 0)
@@ -132,27 +146,33 @@ static void compare_places(struct fixture *fixture, int side, int rounds)
                              writer);
         }
     }
-    gpuc_close(neighbour);
+    for (struct neighbour *each = neighbours; each < end; each++)
+        gpuc_close(each->connection);
 }
 
 static void on_a_free_gpu(void **state)
 {
-    compare_places(*state, 0, 240);
+    compare_places(*state, 0, 0, 240);
 }
 
 static void beside_a_neighbour_that_has_the_crew(void **state)
 {
-    compare_places(*state, 320, 120);
+    compare_places(*state, 1, 320, 120);
+}
+
+static void in_a_crowd_whose_slices_the_crew_claims_several_at_a_time(void **state)
+{
+    compare_places(*state, CROWD, 320, 60);
 }
 
 static void beside_short_library_calls(void **state)
 {
-    compare_places(*state, 700, 60);
+    compare_places(*state, 1, 700, 60);
 }
 
 static void beside_long_jobs_that_leave_the_crew_no_room(void **state)
 {
-    compare_places(*state, 3072, 24);
+    compare_places(*state, 1, 3072, 24);
 }
 
 typedef void seeded_job(gpuc_connection *connection, double *in, double *out, int seed,
@@ -225,6 +245,7 @@ int main(void)
         connected_test(products_on_host_memory),
         connected_test(gemvs_however_they_are_cut),
         connected_test(beside_a_neighbour_that_has_the_crew),
+        connected_test(in_a_crowd_whose_slices_the_crew_claims_several_at_a_time),
         connected_test(beside_short_library_calls),
         connected_test(beside_long_jobs_that_leave_the_crew_no_room),
     };
