@@ -5,7 +5,7 @@
 #include "daemon/backend.h"
 #include "daemon/cuda/api.h"
 
-enum { STREAMS = 8 };
+enum { STREAMS = 12 }; /* with the lane's two and two for housekeeping, a hardware queue each */
 
 struct stream {
     int index;

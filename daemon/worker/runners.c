@@ -9,8 +9,9 @@
 
 enum {
     MAX_RUNNERS = 16,
-    SPIN_NS = 100000, /* waking a thread takes 50 microseconds or more */
-    MARK_EVERY = 8    /* a mark costs a third of a launch */
+    MAX_GROUP_RUNNERS = 8, /* a private worker has fewer hardware queues, and its user pays */
+    SPIN_NS = 100000,      /* waking a thread takes 50 microseconds or more */
+    MARK_EVERY = 8         /* a mark costs a third of a launch */
 };
 
 struct runner {
@@ -154,7 +155,10 @@ static bool open_up_to(int count, struct error *error)
 bool runners_open_all(struct error *error)
 {
     launcher.is_open = worker.is_private && worker.backend->launch;
-    return open_up_to(worker.backend->streams, error) &&
+    int count = worker.backend->streams;
+    if (worker.is_private && count > MAX_GROUP_RUNNERS)
+        count = MAX_GROUP_RUNNERS;
+    return open_up_to(count, error) &&
            (!launcher.is_open || start_thread(&launcher.handed, run_launcher, nullptr, error));
 }
 
