@@ -173,30 +173,34 @@ static bool make_room(struct link *link, size_t room, struct error *error)
     return true;
 }
 
-static bool insist_on_room(struct link *link, size_t room)
+/* Later input is thrown away, since a peer that is stuck in a write would never read why. */
+static void refuse_input(struct link *link, const struct error *error)
 {
-    struct error error;
-    if (make_room(link, room, &error))
-        return true;
-    link_send_error(link, nullptr, &error);
-    link->ended = link->broken = true;
-    return false;
+    link->lacks_room = false;
+    link->is_refused = true;
+    drop_input(link);
+    link_send_error(link, nullptr, error);
+    link->broken |= !link->unsent;
 }
 
 void link_retry_input(struct link *link)
 {
+    struct error error;
     if (!link->lacks_room || link->broken)
         return;
-    link->lacks_room = false;
-    insist_on_room(link, LEAST_ROOM);
+    if (make_room(link, LEAST_ROOM, &error))
+        link->lacks_room = false;
+    else
+        refuse_input(link, &error);
 }
 
 static void offer_room(uv_handle_t *handle, [[maybe_unused]] size_t suggested, uv_buf_t *buffer)
 {
     struct link *link = CONTAINER(handle, struct link, pipe);
     struct error unused;
-    *buffer = uv_buf_init(nullptr, 0);
-    if (!make_room(link, LEAST_ROOM, &unused))
+    static char waste[MOST_READ_BYTES];
+    *buffer = uv_buf_init(waste, link->is_refused ? sizeof waste : 0);
+    if (link->is_refused || !make_room(link, LEAST_ROOM, &unused))
         return;
     size_t room = link->capacity - link->end;
     *buffer = uv_buf_init(link->input + link->end,
@@ -208,6 +212,8 @@ static void received(uv_stream_t *stream, ssize_t bytes, const uv_buf_t *)
     struct link *link = CONTAINER(stream, struct link, pipe);
     if (link->kind == LINK_TO_CHILD && uv_pipe_pending_count(&link->pipe))
         bytes = UV_EPROTO; /* libuv would queue a sandbox's descriptors without a cap */
+    if (bytes > 0 && link->is_refused)
+        return;
     if (bytes > 0) {
         link->end += (size_t)bytes;
         link->fresh = true;
@@ -225,7 +231,7 @@ static void received(uv_stream_t *stream, ssize_t bytes, const uv_buf_t *)
 
 void link_set_reading(struct link *link, bool reading)
 {
-    reading &= !link->is_over_quota && !link->lacks_room;
+    reading = link->is_refused || (reading && !link->is_over_quota && !link->lacks_room);
     if (link->ended || reading == link->reading)
         return;
     link->reading = reading;
@@ -240,8 +246,11 @@ void link_set_reading(struct link *link, bool reading)
 
 bool link_preload(struct link *link, const char *data, size_t bytes)
 {
-    if (!insist_on_room(link, bytes + 1))
+    struct error error;
+    if (!make_room(link, bytes + 1, &error)) {
+        refuse_input(link, &error);
         return false;
+    }
     memcpy(link->input + link->end, data, bytes);
     link->end += bytes;
     link->fresh = true;
@@ -288,6 +297,7 @@ static void end_loan(struct link *link, struct loan loan)
 {
     link->unsent -= loan.bytes;
     link->is_over_quota &= link->unsent > 0;
+    link->broken |= link->is_refused && !link->unsent;
     settle_up(link);
     loan.release(loan.owner);
 }
@@ -360,7 +370,7 @@ static void queue_rest(struct link *link, msgpack_sbuffer *buffer, size_t sent)
 
 bool link_is_backed_up(const struct link *link)
 {
-    return link->is_over_quota || link->unsent > MOST_UNSENT_BYTES;
+    return link->is_refused || link->is_over_quota || link->unsent > MOST_UNSENT_BYTES;
 }
 
 void link_send(struct link *link, struct writer *writer)

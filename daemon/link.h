@@ -21,6 +21,7 @@ struct link {
     size_t paid_bytes;
     bool is_over_quota; /* and so it rests until its output has left */
     bool lacks_room;    /* for more input, which rests until link_retry_input */
+    bool is_refused;    /* and so it breaks once the reason has left */
     bool fresh;         /* the input may hold a whole message */
     bool reading;
     bool ended;                       /* the peer will send no more */
@@ -38,7 +39,7 @@ void link_set_reading(struct link *link, bool reading);
 
 /*
  * Call it when every whole message has been answered: their memory is free again, and no reply can
- * be lost. Input that still lacks room breaks the link, with an error.
+ * be lost. Input that still lacks room is refused with an error.
  */
 void link_retry_input(struct link *link);
 

@@ -5,6 +5,8 @@ import os
 import select
 import signal
 import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import (
@@ -247,6 +249,22 @@ def test_a_message_that_never_fits_loses_no_earlier_reply(start_daemon):
         client.send(request(2, "sscal", MIB, 2, bytes(4 * MIB), 1))
     assert client.receive() == [1, 1, None, []]
     assert "pinned_memory limit" in client.last_words()
+
+
+def test_a_slow_reader_learns_why_its_message_was_refused(start_daemon):
+    daemon = start_daemon(config="[limits]\npinned_memory = 2M")
+    for size in range(400 << 10, 700 << 10, 10 << 10):  # some of these leave the socket full
+        client = daemon.connect()
+        client.send(request(1, "memcpy", None, [client.call("alloc", "device", size)[0], 0], size))
+        assert select.select([client.socket], [], [], 60)[0]
+        with ThreadPoolExecutor() as sender:
+            sender.submit(client.send, request(2, "sscal", MIB, 2, bytes(4 * MIB), 1))
+            while data := client.receive_bytes():
+                client.unpacker.feed(data)
+                time.sleep(0.01)
+        assert client.receive() == [1, 1, None, [bytes(size)]]
+        assert "pinned_memory limit" in client.last_words()
+    eventually(lambda: held(daemon, "pinned_memory") == 0)
 
 
 def test_a_client_that_never_reads_passes_its_quota_by_one_reply(start_daemon):
