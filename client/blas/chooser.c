@@ -164,9 +164,11 @@ void chooser_learn(const struct verdict *verdict, uint64_t elapsed_ns)
     if (side == DAEMON)
         queued_ns = larger(0, queued_ns - verdict->expected_ns[DAEMON]);
     /* Never twice running: threads that use both sides at once would excuse every call. */
-    bool is_short = verdict->expected_ns[side] < SHORT_CALL_NS;
-    bool is_cold = is_short && side != history->last_side && !history->was_cold[side];
-    double weight = is_cold ? 0 : is_short ? SHORT_CALL_WEIGHT : LONG_CALL_WEIGHT;
+    bool is_cold = side != history->last_side && !history->was_cold[side] &&
+                   verdict->expected_ns[side] < SHORT_CALL_NS;
+    double weight = is_cold                              ? 0
+                    : (double)elapsed_ns < SHORT_CALL_NS ? SHORT_CALL_WEIGHT
+                                                         : LONG_CALL_WEIGHT;
     history->was_cold[side] = is_cold;
     history->last_side = side;
     if (elapsed_ns)

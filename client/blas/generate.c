@@ -64,7 +64,7 @@ static struct passing passing_of(const struct signature *signature, const struct
 
 /*
  * Fortran passes each letter's length after the rest, and C callers often do not. So the entry
- * points leave the lengths undeclared and untouched, and calls made from words add them.
+ * points leave the lengths undeclared, and calls made from words add them.
  */
 static void print_list(const struct signature *signature, enum list list)
 {

@@ -114,6 +114,16 @@ static void a_few_slow_calls_do_not_tip_a_near_tie(void **)
     assert_in_range(changes, 0, 10); /* trials */
 }
 
+static void short_calls_soon_leave_a_device_that_stalls(void **)
+{
+    struct machine machine = {{0.9, 0.13}, {16, 16, true}};
+    run_calls(&machine, 16, 1000);
+    assert_int_equal(machine.last_side, DAEMON);
+    machine.ms[DAEMON] = 50;
+    run_calls(&machine, 16, 7);
+    assert_int_equal(machine.last_side, OWN_BLAS);
+}
+
 static void threads_do_not_queue_for_longer_than_the_work(void **)
 {
     struct job job = square_dgemm(8192);
@@ -159,6 +169,7 @@ int main(void)
         cmocka_unit_test(a_side_that_starts_cold_is_found_again),
         cmocka_unit_test(coming_back_cold_from_a_trial_changes_no_choice),
         cmocka_unit_test(a_few_slow_calls_do_not_tip_a_near_tie),
+        cmocka_unit_test(short_calls_soon_leave_a_device_that_stalls),
         cmocka_unit_test(a_busy_device_is_left_while_other_threads_use_the_cpu),
         cmocka_unit_test(threads_do_not_queue_for_longer_than_the_work)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
