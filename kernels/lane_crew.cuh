@@ -104,7 +104,7 @@ __device__ inline void await_share(const lane_launch &launch, unsigned start, Sh
         if (!with_work)
             continue;
         const int owner = __shfl_sync(ALL_LANES, looks_at, __ffs(with_work) - 1);
-        // A claim takes as long as a slice, so it covers several when every block can have as many.
+        // A claim takes as long as a slice, so it covers several when they outnumber the blocks.
         const int on_offer =
             __shfl_sync(ALL_LANES, value, __ffs(with_work) - 1) * __popc(with_work);
         const int wanted = min(1 + small_quotient(on_offer, gridDim.x), Share::MOST);

@@ -341,7 +341,7 @@ static void a_full_lane_serves_a_newcomer(void **state)
 
 static void long_jobs_leave_a_runner_for_a_newcomer(void **state)
 {
-    overtake_a_crowd(((struct fixture *)*state)->connection, 9, 12000, 1);
+    overtake_a_crowd(((struct fixture *)*state)->connection, 13, 12000, 1); /* more than runners */
 }
 
 int main(void)
