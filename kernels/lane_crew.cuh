@@ -122,23 +122,6 @@ __device__ inline void await_share(const lane_launch &launch, unsigned start, Sh
     }
 }
 
-// Starts to bring a slice's inputs into the GPU's cache, if they have no gaps. A block loads,
-// computes and stores in turn, and in a crowd few inputs are in the cache already.
-__device__ inline void prefetch_inputs(const lane_job &job)
-{
-    constexpr int LINE_BYTES = 128;
-    if ((job.flags & (LANE_CONTIGUOUS | LANE_USES_HOST | LANE_REAL)) != LANE_CONTIGUOUS ||
-        !(job.op == LANE_MAP || job.op == LANE_FFT || lane_is_sum(&job)))
-        return;
-    const int bytes = job.m * job.n * lane_operand_bytes(&job, false);
-    for (int at = threadIdx.x * LINE_BYTES; at < bytes; at += LANE_THREADS * LINE_BYTES) {
-        if (job.a)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(job.a + at));
-        if (job.b)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(job.b + at));
-    }
-}
-
 // One thread listens to the worker for all, since each look crosses the bus.
 __device__ inline void keep_watch(const lane_launch &launch, unsigned start)
 {
@@ -166,11 +149,8 @@ __device__ inline void serve_in_crew(const lane_launch &launch)
         if (!count)
             return;
 #pragma unroll 1
-        for (int i = 0; i < count; i++) {
-            if (i + 1 < count)
-                prefetch_inputs(share.slices[i + 1].job);
+        for (int i = 0; i < count; i++)
             run(share.slices[i].job);
-        }
         if (threadIdx.x == LANE_THREADS - 1) {
             fence_gpu();
             atomicAdd(&array<lane_desk>(launch.desk)->offers[owner].done, count);
