@@ -37,8 +37,7 @@ static struct runner *free_runners[MAX_RUNNERS]; /* a stack: the top one is like
 static int open_count, free_count, long_count;
 static uv_async_t wake_loop;
 
-/* Starts the kernels of a group's idle runners: several threads would queue for the driver's lock.
- */
+/* Starts the kernels of a group's idle runners: threads slow each other in the driver. */
 static struct {
     bool is_open;
     uint32_t posted;
